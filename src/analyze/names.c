@@ -16,9 +16,7 @@ static size_t operator_length(hl_str name, size_t at)
     hl_str rest = hl_str_from(name, at);
     if (name.ptr[at] != 'o' || !hl_str_take(&rest, HL_S("operator")))
         return 0;
-    size_t signs = 0;
-    while (signs < rest.len && signs < 3 && hl_is_one_of(rest.ptr[signs], "<>=-"))
-        signs++;
+    size_t signs = HL_COUNT_WHILE(i, rest.len, i < 3 && hl_is_one_of(rest.ptr[i], "<>=-"));
     return name.len - at - rest.len + signs;
 }
 

@@ -63,16 +63,6 @@ hl_str hl_str_printf(hl_arena *arena, const char *format, ...)
     return hl_str_from_buf(arena, &text);
 }
 
-const char *hl_cstr_printf(hl_arena *arena, const char *format, ...)
-{
-    hl_buf text = {0};
-    va_list args;
-    va_start(args, format);
-    hl_buf_vprintf(&text, format, args);
-    va_end(args);
-    return hl_str_from_buf(arena, &text).ptr;
-}
-
 hl_str hl_str_from_buf(hl_arena *arena, hl_buf *text)
 {
     hl_str copy = hl_str_copy(arena, hl_buf_str(text));

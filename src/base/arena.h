@@ -18,7 +18,7 @@ void hl_arena_free(hl_arena *arena);
 /* These results are followed by a NUL, so `ptr` serves as a C string. */
 hl_str hl_str_copy(hl_arena *arena, hl_str text);
 hl_str hl_str_printf(hl_arena *arena, const char *format, ...) HL_PRINTF(2);
-const char *hl_cstr_printf(hl_arena *arena, const char *format, ...) HL_PRINTF(2);
+#define hl_cstr_printf(arena, ...) (hl_str_printf(arena, __VA_ARGS__).ptr)
 /* Moves the text into the arena, and releases `text`. */
 hl_str hl_str_from_buf(hl_arena *arena, hl_buf *text);
 

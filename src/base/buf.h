@@ -42,6 +42,13 @@ static inline void hl_buf_add(hl_buf *buf, hl_str text)
     buf->len += text.len;
 }
 
+/* Replaces the contents. */
+static inline void hl_buf_set(hl_buf *buf, hl_str text)
+{
+    buf->len = 0;
+    hl_buf_add(buf, text);
+}
+
 static inline void hl_buf_add_byte(hl_buf *buf, char byte)
 {
     *hl_buf_reserve(buf, 1) = byte;

@@ -62,18 +62,15 @@ static void run_thread(void *context)
     pthread_mutex_unlock(&work->lock);
 }
 
-bool hl_run_in_order(const hl_item_steps *steps, void *context, size_t first, size_t end,
-                     size_t threads)
+bool hl_run_in_order(const hl_item_steps *steps, void *context, size_t count, size_t threads)
 {
     ring work = {
         .steps = steps,
         .context = context,
-        .end = end,
+        .end = count,
         .room = threads * ITEMS_FOR_A_THREAD,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .moved = PTHREAD_COND_INITIALIZER,
-        .next_to_make = first,
-        .next_to_use = first,
     };
     work.ready = HL_NEW(void *, work.room);
     hl_threads_run(threads, run_thread, &work);

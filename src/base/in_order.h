@@ -14,9 +14,7 @@ typedef struct {
     void (*release)(void *item);
 } hl_item_steps;
 
-/* Goes through the items from `first` up to `end`, of which a few for each thread exist at once.
- * Says whether all were used. */
-bool hl_run_in_order(const hl_item_steps *steps, void *context, size_t first, size_t end,
-                     size_t threads);
+/* Goes through `count` items, a few for each thread at a time. Says whether all were used. */
+bool hl_run_in_order(const hl_item_steps *steps, void *context, size_t count, size_t threads);
 
 #endif

@@ -34,4 +34,11 @@ static inline size_t hl_strings_count(const hl_strings *strings)
     return strings->texts.len + 1;
 }
 
+/* Interns `text`, and says whether it is new. */
+static inline bool hl_strings_add(hl_strings *strings, hl_str text)
+{
+    size_t known = hl_strings_count(strings);
+    return hl_strings_intern(strings, text) == known;
+}
+
 #endif

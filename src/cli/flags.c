@@ -179,12 +179,11 @@ static const hl_flag *split_word(const hl_flag_group *groups, hl_str *name, cons
 {
     const char *word = name->ptr;
     bool is_long = word[1] == '-';
-    hl_buf doubled = {0};
+    HL_AUTO(hl_buf) doubled = {0};
     hl_buf_add_byte(&doubled, '-');
     hl_buf_add(&doubled, *name);
     const hl_flag *flag =
         name->len > 2 ? find_flag(groups, hl_buf_str(&doubled), offset, err) : NULL;
-    hl_buf_free(&doubled);
     if (flag)
         return flag;
     name->len = is_long ? strcspn(word, "=") : 2;

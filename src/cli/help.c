@@ -4,7 +4,9 @@
 
 enum { WIDTH = 100, SUMMARY_COLUMN = 15, FLAG_HELP_COLUMN = 28 };
 
-void hl_add_wrapped(hl_buf *out, hl_str text, size_t indent)
+/* Breaks `text` at its spaces into lines of the help's width, which begin at column `indent`. The
+ * first goes on from where `out` ends, if there is room. */
+static void add_wrapped(hl_buf *out, hl_str text, size_t indent)
 {
     size_t line = hl_str_find_last_byte(hl_buf_str(out), '\n') + 1;
     bool needs_line = out->len > line && out->len - line + 1 >= indent;
@@ -43,10 +45,9 @@ void hl_describe_program(hl_buf *out)
     list_commands(hl_commands, out);
     hl_buf_add_text(
         out, "\nFormats, told from their content and also read from gzip, zstd or a pipe:\n");
-    hl_buf formats = {0};
+    HL_AUTO(hl_buf) formats = {0};
     hl_list_formats(", ", &formats);
-    hl_add_wrapped(out, hl_buf_str(&formats), 2);
-    hl_buf_free(&formats);
+    add_wrapped(out, hl_buf_str(&formats), 2);
     hl_buf_add_text(out, "\nExamples:\n"
                          "  hotlap record -o profile.pb.gz -- ./program\n"
                          "  hotlap flame profile.pb.gz -o flame.svg\n"
@@ -65,7 +66,7 @@ static void list_flags(const hl_flag_group *groups, hl_buf *out)
                 continue;
             hl_buf_printf(out, "  %s%s%s", flag->names, flag->value ? " " : "",
                           flag->value ? flag->value : "");
-            hl_add_wrapped(out, hl_str_of(flag->help), FLAG_HELP_COLUMN);
+            add_wrapped(out, hl_str_of(flag->help), FLAG_HELP_COLUMN);
         }
     }
 }

@@ -14,8 +14,4 @@ void hl_describe_command(const hl_command *command, hl_buf *out);
 /* The names that --from takes, with `separator` between them. */
 void hl_list_formats(const char *separator, hl_buf *out);
 
-/* Breaks `text` at its spaces into lines of the help's width, which begin at column `indent`. The
- * first goes on from where `out` ends, if there is room. */
-void hl_add_wrapped(hl_buf *out, hl_str text, size_t indent);
-
 #endif

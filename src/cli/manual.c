@@ -94,13 +94,12 @@ static void add_program(hl_buf *out, hl_arena *arena)
              "It also records profiles, times commands and drives profile-guided builds.\n"
              "With a file in place of a command, it runs `hotlap show`.");
     add_commands(out, arena, hl_commands);
-    hl_buf formats = {0};
+    HL_AUTO(hl_buf) formats = {0};
     hl_list_formats(",\n", &formats);
     add_line(
         out,
         ".SH FORMATS\nThey are told from their content, and also read from gzip, zstd or a pipe:\n",
         hl_buf_cstr(&formats));
-    hl_buf_free(&formats);
     add_line(out, ".SH ENVIRONMENT\n.TP\n.B BROWSER\n", "The command that --open runs.");
     add_line(out, ".TP\n.B NO_COLOR\n", "Turns colour off.");
     add_line(out, ".TP\n.B HOTLAP_MEMORY_LIMIT\n", "The bytes of memory to read a trace within.");

@@ -71,9 +71,9 @@ static bool apply_rules(const hl_write_rules *rules, hl_error *err)
              (rule->kind != HL_WRITE_PROTECTED || make_read_only(HL_LAST(list).tree, "", err));
     }
     ok = ok && (hl_rules_allow(rules, "/") || make_read_only(AT_FDCWD, "/", err));
-    for (size_t i = 0; ok && i < list.len; i++)
-        ok = strcmp(list.at[i].place, "/") == 0 || attach(list.at[i].tree, list.at[i].place, err);
-    return ok;
+    return ok && HL_ALL(i, list.len,
+                        strcmp(list.at[i].place, "/") == 0 ||
+                            attach(list.at[i].tree, list.at[i].place, err));
 }
 
 /* A writable folder inside the original, such as a cache or the mirror itself, stays in sight. */
@@ -88,10 +88,9 @@ static bool replace(const hl_confine_plan *plan, const char *original, hl_arena 
             strcmp(rule->path, original) != 0 && hl_is_folder(rule->path))
             ok = prepare(&list, rule->path, rule->path, err);
     }
-    for (size_t i = 0; ok && i < list.len; i++)
-        ok = hl_make_folders(list.at[i].place, err) &&
-             attach(list.at[i].tree, list.at[i].place, err);
-    return ok;
+    return ok && HL_ALL(i, list.len,
+                        hl_make_folders(list.at[i].place, err) &&
+                            attach(list.at[i].tree, list.at[i].place, err));
 }
 
 static bool write_setting(const char *path, hl_str text)
@@ -130,9 +129,7 @@ static bool build_namespace(const hl_confine_plan *plan, bool *has_user_namespac
               apply_rules(plan->rules, err) &&
               (!plan->originals ||
                (clone_tree("/", &everything, err) && attach(everything, plan->originals, err)));
-    for (size_t i = 0; ok && i < plan->replaced_count; i++)
-        ok = replace(plan, plan->replaced[i], &arena, err);
-    return ok;
+    return ok && HL_ALL(i, plan->replaced_count, replace(plan, plan->replaced[i], &arena, err));
 }
 
 _Noreturn static void serve(const hl_confine_plan *plan, int channel)

@@ -107,10 +107,7 @@ void hl_task_ended(hl_task_run *run, size_t index, const char *how)
 
 static size_t count_in(const hl_task_plan *plan, hl_task_state state)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < plan->count; i++)
-        count += plan->tasks[i].state == state;
-    return count;
+    return HL_SUM(size_t, i, plan->count, plan->tasks[i].state == state);
 }
 
 void hl_task_progress(const hl_task_run *run, const char *activity)
@@ -186,8 +183,7 @@ static bool check_complete(const hl_task_plan *plan, hl_error *err)
     if (!failed && !open)
         return true;
     hl_error_set(err, HL_ERR_CHILD, "%s", "");
-    for (size_t i = 0; i < plan->count; i++) {
-        const hl_task *task = &plan->tasks[i];
+    HL_EACH_OF (const hl_task, task, plan->tasks, plan->count) {
         if (task->state != HL_TASK_FAILED)
             continue;
         const char *times =

@@ -93,10 +93,7 @@ static bool start_one(local *self, size_t task, hl_error *err)
 
 static bool start(void *context, const uint32_t *tasks, size_t count, hl_error *err)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = start_one(context, tasks[i], err);
-    return ok;
+    return HL_ALL(i, count, start_one(context, tasks[i], err));
 }
 
 static void receive(local *self, child *from)

@@ -80,7 +80,7 @@ static bool submit(slurm *self, const uint32_t *tasks, size_t count, hl_error *e
 {
     const hl_task_plan *plan = self->run->plan;
     const char *script = hl_cstr_printf(plan->arena, "%s/%s.sh", self->folder, self->name);
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     write_script(self, tasks, count, &text);
     uint64_t array;
     bool ok = hl_write_file(script, hl_buf_str(&text), err) &&
@@ -92,7 +92,6 @@ static bool submit(slurm *self, const uint32_t *tasks, size_t count, hl_error *e
         hl_buf_printf(&text, "%s\n", plan->tasks[tasks[i]].key);
     }
     ok = ok && hl_write_file(keys_path(self, array), hl_buf_str(&text), err);
-    hl_buf_free(&text);
     self->moved_ms = hl_clock_ms();
     return ok;
 }
@@ -162,9 +161,8 @@ static void report_waiting(slurm *self)
     }
     if (running)
         self->moved_ms = hl_clock_ms();
-    size_t told = hl_strings_count(&self->reasons);
     if (hl_clock_ms() > self->moved_ms + STUCK_MS && !hl_str_eq(reason, HL_S("None")) &&
-        hl_strings_intern(&self->reasons, reason) == told)
+        hl_strings_add(&self->reasons, reason))
         hl_notify(self->run->plan->observer, HL_NOTICE_CHOICE,
                   "the jobs called %s are waiting, for Slurm's reason: %.*s", self->name,
                   HL_STR_ARG(reason));
@@ -195,7 +193,7 @@ static bool await(void *context, hl_error *err)
         return hl_clock_ms() < self->answered_ms + OUTAGE_MS;
     }
     self->answered_ms = hl_clock_ms();
-    hl_map listed = {0};
+    HL_AUTO(hl_map) listed = {0};
     for (size_t i = 0; i < self->queue.jobs.len; i++)
         hl_map_intern(&listed, self->queue.jobs.at[i].array, self->queue.jobs.at[i].index, i);
     for (size_t i = 0; i < run->plan->count; i++) {
@@ -203,7 +201,6 @@ static bool await(void *context, hl_error *err)
         if (run->busy[i] && (row == HL_NONE || self->queue.jobs.at[row].ended))
             end_try(self, i, row == HL_NONE ? NULL : &self->queue.jobs.at[row]);
     }
-    hl_map_free(&listed);
     report_waiting(self);
     return true;
 }

@@ -37,10 +37,9 @@ static HL_PRINTF(3) bool ask(hl_buf *answer, hl_error *err, const char *format, 
     HL_AUTO(hl_arena) arena = {0};
     hl_process_request request = {
         .timeout_ms = ANSWER_MS, .environment = without_filters(&arena), .output = answer};
-    bool ok = (hl_argv_of(NULL, hl_str_from_buf(&arena, &line).ptr, &arena, &request.argv, err) ||
-               hl_fail_within(err, "--executor slurm")) &&
-              hl_process_run(&request, err);
-    return ok;
+    return (hl_argv_of(NULL, hl_str_from_buf(&arena, &line).ptr, &arena, &request.argv, err) ||
+            hl_fail_within(err, "--executor slurm")) &&
+           hl_process_run(&request, err);
 }
 
 /* The number after `key` and any blanks and equals sign. */
@@ -79,7 +78,7 @@ bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *
                      const char *script, size_t count, uint64_t *array, hl_error *err)
 {
     const int64_t minute_ns = INT64_C(60000000000);
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     hl_buf_add_text(&line, "sbatch");
     add_flag(&line, "--partition", executor->partition);
     add_flag(&line, "--constraint", executor->constraint);
@@ -98,7 +97,6 @@ bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *
     hl_escape_shell(&line, hl_str_of(script));
     HL_AUTO(hl_buf) answer = {0};
     bool ok = ask(&answer, err, "%s", hl_buf_cstr(&line));
-    hl_buf_free(&line);
     hl_str last = hl_str_trim(hl_buf_str(&answer)); /* A site's wrapper may print more. */
     last = hl_str_from(last, hl_str_find_last_byte(last, '\n') + 1);
     return ok && (number_after(last, HL_S(""), array) ||
@@ -109,11 +107,8 @@ bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *
 /* From JOB STATE CODES in squeue(1). In any other state, a job runs or may yet. */
 static bool is_final(hl_str state)
 {
-    static const char *const final[] = {
-        "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
-        "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT",
-    };
-    return HL_ANY(i, HL_COUNT(final), hl_str_eq(state, hl_str_of(final[i])));
+    return hl_str_is_in(state, "BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL "
+                               "OUT_OF_MEMORY PREEMPTED REVOKED TIMEOUT");
 }
 
 /* Up to 22.05, squeue prints the status of wait(2) as one number: 768 for exit status 3. From 23.02

@@ -36,9 +36,9 @@ static bool is_empty(const hl_task_store *store)
 {
     hl_paths entries = {0};
     bool empty = hl_list_folder(store->root, store->arena, &entries, HL_UNREPORTED);
-    for (size_t i = 0; empty && i < entries.len; i++)
-        empty = hl_str_starts(hl_str_basename(hl_str_of(entries.at[i])), HL_S(".hotlap-"));
-    return empty;
+    return empty &&
+           HL_ALL(i, entries.len,
+                  hl_str_starts(hl_str_basename(hl_str_of(entries.at[i])), HL_S(".hotlap-")));
 }
 
 static bool claim(const hl_task_store *store, const char *name, bool made, hl_error *err)

@@ -37,9 +37,7 @@ static void add(hl_write_rules *rules, hl_arena *arena, const char *path, hl_wri
     path = hl_path_absolute(arena, path);
     if (is_granted(rules, path))
         return;
-    size_t at = 0;
-    while (at < rules->len && strcmp(rules->at[at].path, path) < 0)
-        at++;
+    size_t at = HL_COUNT_WHILE(i, rules->len, strcmp(rules->at[i].path, path) < 0);
     if (at == rules->len || strcmp(rules->at[at].path, path) != 0) {
         HL_RESERVE(*rules, 1);
         memmove(rules->at + at + 1, rules->at + at, (rules->len++ - at) * sizeof *rules->at);

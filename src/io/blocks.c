@@ -84,8 +84,7 @@ static void leave(turnstile *gate)
 
 static bool take_block(pipeline *line, hl_buf *bytes, hl_block *block, hl_error *err)
 {
-    bytes->len = 0;
-    hl_buf_add(bytes, hl_buf_str(&line->carry));
+    hl_buf_set(bytes, hl_buf_str(&line->carry));
     size_t whole = 0;
     while (!whole && !line->exhausted) {
         if (bytes->len > HL_RECORD_LIMIT)
@@ -105,8 +104,7 @@ static bool take_block(pipeline *line, hl_buf *bytes, hl_block *block, hl_error 
     }
     *block = (hl_block){{bytes->ptr, whole}, line->offset, line->exhausted};
     line->offset += whole;
-    line->carry.len = 0;
-    hl_buf_add(&line->carry, hl_str_from(hl_buf_str(bytes), whole));
+    hl_buf_set(&line->carry, hl_str_from(hl_buf_str(bytes), whole));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -122,10 +123,7 @@ bool hl_path_is_within(const char *path, const char *folder)
 
 bool hl_path_is_within_any(const char *path, const hl_paths *folders)
 {
-    for (size_t i = 0; i < folders->len; i++)
-        if (hl_path_is_within(path, folders->at[i]))
-            return true;
-    return false;
+    return HL_ANY(i, folders->len, hl_path_is_within(path, folders->at[i]));
 }
 
 const char *hl_link_text(hl_arena *arena, const char *path)
@@ -148,7 +146,7 @@ bool hl_is_same_file(const struct stat *a, const struct stat *b)
 
 bool hl_make_folders(const char *path, hl_error *err)
 {
-    hl_buf part = {0};
+    HL_AUTO(hl_buf) part = {0};
     bool ok = true;
     for (const char *at = path; ok && *at; at++) {
         hl_buf_add_byte(&part, *at);
@@ -160,7 +158,6 @@ bool hl_make_folders(const char *path, hl_error *err)
     }
     if (!ok)
         hl_error_set_errno(err, "cannot make the folder %s", part.ptr);
-    hl_buf_free(&part);
     return ok;
 }
 
@@ -210,6 +207,18 @@ bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error
     return true;
 }
 
+hl_paths hl_glob(hl_arena *arena, const char *pattern)
+{
+    hl_paths paths = {0};
+    glob_t found;
+    if (glob(pattern, 0, NULL, &found) != 0)
+        return paths;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        hl_paths_add(arena, &paths, hl_str_copy(arena, hl_str_of(found.gl_pathv[i])).ptr);
+    globfree(&found);
+    return paths;
+}
+
 void hl_list_numbered_entries(const char *folder, hl_ids *out)
 {
     DIR *entries = opendir(folder);
@@ -225,7 +234,7 @@ void hl_list_numbered_entries(const char *folder, hl_ids *out)
 bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_paths *out,
                    hl_error *err)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     bool ok = hl_folder_walk_enter(&walk, folder, err);
     while (ok && hl_folder_walk_next(&walk)) {
         hl_str path = hl_str_of(walk.path);
@@ -236,7 +245,6 @@ bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_p
         else if (S_ISREG(walk.info.st_mode) && hl_str_ends(path, hl_str_of(suffix)))
             hl_paths_add(arena, out, hl_str_copy(arena, path).ptr);
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -352,18 +360,14 @@ hl_str hl_map_or_empty(const char *path)
 
 bool hl_file_contains(const char *path, const char *text)
 {
-    hl_str bytes = hl_map_or_empty(path);
-    bool found = hl_str_contains(bytes, hl_str_of(text));
-    hl_unmap_file(bytes);
-    return found;
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(path);
+    return hl_str_contains(bytes, hl_str_of(text));
 }
 
 uint64_t hl_file_digest(const char *path)
 {
-    hl_str bytes = hl_map_or_empty(path);
-    uint64_t digest = hl_digest_of(bytes).low;
-    hl_unmap_file(bytes);
-    return digest;
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(path);
+    return hl_digest_of(bytes).low;
 }
 
 int64_t hl_modified_ns(const struct stat *info)

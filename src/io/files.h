@@ -52,6 +52,8 @@ void hl_discard_tree(const char *path);
 
 /* Appends the paths of a folder's entries, in byte order. For a whole tree, see folder_walk.h. */
 bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error *err);
+/* The paths that match a shell's pattern, in order. */
+hl_paths hl_glob(hl_arena *arena, const char *pattern);
 /* Appends the entries' names that are whole numbers; none if the folder cannot be read. */
 void hl_list_numbered_entries(const char *folder, hl_ids *out);
 
@@ -63,6 +65,13 @@ bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_p
 /* A plain file's bytes as they are, for formats that are not read from start to end. */
 bool hl_map_file(const char *path, hl_str *out, hl_error *err);
 void hl_unmap_file(hl_str bytes);
+
+/* For HL_AUTO. */
+typedef hl_str hl_mapped;
+static inline void hl_mapped_free(const hl_mapped *bytes)
+{
+    hl_unmap_file(*bytes);
+}
 
 /* These three take a file that is unreadable for an empty one. The first is hl_map_file. */
 hl_str hl_map_or_empty(const char *path);

@@ -133,8 +133,7 @@ hl_str hl_json_stream_value(hl_json_stream *stream)
 
 hl_str hl_json_stream_copy(hl_json_stream *stream, hl_buf *into)
 {
-    into->len = 0;
-    hl_buf_add(into, hl_json_stream_value(stream));
+    hl_buf_set(into, hl_json_stream_value(stream));
     return hl_buf_str(into);
 }
 
@@ -193,8 +192,7 @@ static hl_json_step take_separator(const hl_json_level *level, hl_json *json)
         return step;
     if (!hl_json_key(json, &key))
         return HL_JSON_FAULT;
-    level->stream->key.len = 0;
-    hl_buf_add(&level->stream->key, key.raw);
+    hl_buf_set(&level->stream->key, key.raw);
     return step;
 }
 

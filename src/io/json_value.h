@@ -25,6 +25,7 @@ bool hl_json_walk_is_sound(const hl_json_walk *walk);
 /* Finds several members in one pass. Says whether the value is an object that is closed. */
 bool hl_json_pick(hl_str object, const char *const *keys, size_t count, hl_str *values);
 hl_str hl_json_member(hl_str object, const char *key);
+#define hl_json_is_true(object, key) hl_str_eq(hl_json_member(object, key), HL_S("true"))
 hl_str hl_json_first(hl_str array);
 /* Finds an array's first `count` items, and returns how many it has of those. The rest are empty.
  */

@@ -31,7 +31,7 @@ uint64_t hl_cgroup_memory_limit(hl_str membership, const char *root)
         {"", "", "memory.high"},
         {"memory", "/memory", "memory.limit_in_bytes"}, /* Version 1. */
     };
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     uint64_t least = UINT64_MAX;
     for (hl_str line; hl_str_split(&membership, '\n', &line);) {
         hl_str_take_until(&line, HL_S(":"));
@@ -44,7 +44,6 @@ uint64_t hl_cgroup_memory_limit(hl_str membership, const char *root)
             least = HL_MIN(least, bytes);
         }
     }
-    hl_arena_free(&arena);
     return least;
 }
 
@@ -69,9 +68,8 @@ uint64_t hl_memory_in_use(const hl_memory_limit *limit, uint64_t file_bytes)
 {
     enum { MAPPED, RESIDENT, RESIDENT_OF_FILES, FIELDS };
     uint64_t pages[FIELDS] = {0};
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     hl_proc_numbers(hl_proc_read(&room, "self/statm"), "", pages, FIELDS);
-    hl_buf_free(&room);
     uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
     if (!limit->counts_addresses)
         return (pages[RESIDENT] - pages[RESIDENT_OF_FILES]) * page_bytes;
@@ -88,7 +86,7 @@ bool hl_find_unused_addresses(char **start, size_t *size)
         top *= 2;
     uint64_t from = top / 2;
     uint64_t to = from + top / 8;
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     hl_str maps = hl_proc_read(&room, "self/maps");
     bool is_unused = maps.len && top;
     for (hl_str line; is_unused && hl_str_split(&maps, '\n', &line);) {
@@ -97,7 +95,6 @@ bool hl_find_unused_addresses(char **start, size_t *size)
         is_unused = hl_parse_hex(hl_str_take_until(&line, HL_S("-")), &first) &&
                     hl_parse_hex(hl_str_take_word(&line), &end) && (end <= from || first >= to);
     }
-    hl_buf_free(&room);
     *start = (char *)(uintptr_t)from; /* NOLINT(performance-no-int-to-ptr) */
     *size = to - from;
     return is_unused;

@@ -14,6 +14,12 @@ typedef struct hl_source hl_source;
 bool hl_source_open(const char *path, hl_source **out, hl_error *err);
 void hl_source_close(hl_source *source);
 
+/* For HL_AUTO. */
+static inline void hl_source_free(hl_source **source)
+{
+    hl_source_close(*source);
+}
+
 /* Whether the first line has no NUL byte. Further on, NUL bytes are a hole, as a crash leaves, and
  * readers count those lines as damaged. */
 bool hl_starts_as_text(hl_str head);

@@ -56,16 +56,13 @@ bool hl_temp_folder(hl_temp **out, hl_error *err)
 
 bool hl_temp_nameless(int *fd, hl_error *err)
 {
-    hl_temp *folder;
+    HL_AUTO(hl_temp) *folder = NULL;
     if (!hl_temp_folder(&folder, err))
         return false;
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     hl_buf_printf(&path, "%s/file", hl_temp_path(folder));
     *fd = open(path.ptr, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    bool ok = *fd >= 0 || hl_fail_errno(err, "cannot make %s", path.ptr);
-    hl_buf_free(&path);
-    hl_temp_remove(folder);
-    return ok;
+    return *fd >= 0 || hl_fail_errno(err, "cannot make %s", path.ptr);
 }
 
 static atomic_bool had_no_room;

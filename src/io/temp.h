@@ -29,4 +29,10 @@ bool hl_temp_rename(hl_temp *temp, const char *path);
 /* Removes the file, or the folder with all that it holds. Releases `temp`, which may be null. */
 void hl_temp_remove(hl_temp *temp);
 
+/* For HL_AUTO. */
+static inline void hl_temp_free(hl_temp **temp)
+{
+    hl_temp_remove(*temp);
+}
+
 #endif

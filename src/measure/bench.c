@@ -240,10 +240,8 @@ static bool keep_figures(bench *run, hl_error *err)
     if (run->runner.round > 1 || run->plan->count == 1)
         return true;
     HL_AUTO(hl_gate) gate = {{run->plan->question.gate}};
-    hl_diff diff;
-    bool ok = hl_harness_compare(harness, run->result, &gate, &diff, err);
-    hl_diff_free(&diff);
-    return ok;
+    HL_AUTO(hl_diff) diff = {0};
+    return hl_harness_compare(harness, run->result, &gate, &diff, err);
 }
 
 /* Keeps the round only if it is complete. */

@@ -10,12 +10,10 @@ static bool append_to_history(const hl_board *board, const char *path, const hl_
                               hl_error *err)
 {
     hl_history_update update = {path, .observer = observer};
-    for (size_t i = 0; i < board->arches.len; i++) {
-        const hl_board_arch *arch = &board->arches.at[i];
+    HL_EACH (const hl_board_arch, arch, board->arches)
         for (size_t k = 0; k < arch->row_count; k++)
             if (!arch->rows[k].mixes_trees)
                 HL_PUSH(update.entries, hl_board_entry(board, arch, &arch->rows[k]));
-    }
     bool ok = hl_history_append(&update, err);
     free(update.entries.at);
     return ok;
@@ -27,15 +25,13 @@ static void keep_what_is_not_updated(const hl_board *board, hl_sink *summary_sin
                                      hl_sink *page_sink, const char *const *paths,
                                      const hl_observer *observer)
 {
-    hl_str summary = hl_map_or_empty(paths[HL_BOARD_SUMMARY]);
-    hl_str page = hl_map_or_empty(paths[HL_BOARD_MARKDOWN]);
+    HL_AUTO(hl_mapped) summary = hl_map_or_empty(paths[HL_BOARD_SUMMARY]);
+    HL_AUTO(hl_mapped) page = hl_map_or_empty(paths[HL_BOARD_MARKDOWN]);
     bool updates = hl_board_updates(board, summary);
     if (!updates)
         hl_sink_keep_earlier(summary_sink, observer);
     if (!updates || !hl_str_starts(page, HL_S("# Scoreboard")))
         hl_sink_keep_earlier(page_sink, observer);
-    hl_unmap_file(summary);
-    hl_unmap_file(page);
 }
 
 bool hl_board_save(const hl_board *board, const char *folder, const hl_observer *observer,

@@ -1,7 +1,5 @@
 #include "measure/cargo_target.h"
 
-#include <glob.h>
-
 #include "exec/child.h"
 #include "exec/process.h"
 #include "io/proc.h"
@@ -53,12 +51,11 @@ static const char *configured(hl_cargo_tree tree, const char *const *environment
     if (!found && (cargo_home || home))
         found = configured_in(arena, cargo_home ? cargo_home : hl_path_join(arena, home, ".cargo"),
                               key);
-    glob_t below;
-    if (found || glob(hl_path_join(arena, tree.folder, "*/.cargo"), 0, NULL, &below) != 0)
+    if (found)
         return found;
-    for (size_t i = 0; !found && i < below.gl_pathc; i++)
-        found = configured_in(arena, below.gl_pathv[i], key);
-    globfree(&below);
+    hl_paths below = hl_glob(arena, hl_path_join(arena, tree.folder, "*/.cargo"));
+    for (size_t i = 0; !found && i < below.len; i++)
+        found = configured_in(arena, below.at[i], key);
     return found;
 }
 

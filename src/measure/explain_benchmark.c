@@ -18,10 +18,7 @@ static double weight_under(const hl_capture *capture, const hl_view_options *opt
 static bool are_all_sampled(const hl_capture *captures, size_t count,
                             const hl_view_options *options)
 {
-    bool sampled = true;
-    for (size_t i = 0; sampled && i < count; i++)
-        sampled = weight_under(&captures[i], options) > 0;
-    return sampled;
+    return HL_ALL(i, count, weight_under(&captures[i], options) > 0);
 }
 
 /* The name without its parameters and its scope: "BM_sort" of "BM_sort/1024", "Parse" of "Parse-8"

@@ -237,7 +237,7 @@ static bool start(harness *run, hl_launcher *launcher, hl_launch_result *result,
 bool hl_harness_run(hl_launcher *launcher, const hl_harness_request *request, hl_runs *into,
                     hl_error *err)
 {
-    hl_temp *temp;
+    HL_AUTO(hl_temp) *temp = NULL;
     if (!hl_temp_folder(&temp, err))
         return false;
     harness run = {request, .found = HL_NEW(hl_runs, 1)};
@@ -251,6 +251,5 @@ bool hl_harness_run(hl_launcher *launcher, const hl_harness_request *request, hl
     hl_strings_free(&run.earlier_paths);
     free(run.earlier.at);
     hl_arena_free(&run.arena);
-    hl_temp_remove(temp);
     return ok;
 }

@@ -34,9 +34,7 @@ char *hl_harness_hint(const hl_subject_spec *spec, const char *printed)
     HL_AUTO(hl_arena) arena = {0};
     const hl_other_format *other = hl_other_format_of(hl_small_file_text(&arena, printed), NULL);
     HL_AUTO(hl_capture) capture = {0};
-    bool is_readable = hl_read_file(printed,
-                                    &(hl_read_request){.needs.models = HL_KIND_RUNS,
-                                                       .tuning = hl_tuning_default()},
+    bool is_readable = hl_read_file(printed, &(hl_read_request){.needs.models = HL_KIND_RUNS},
                                     &capture, HL_UNREPORTED) &&
                        hl_capture_is_runs(&capture);
     hl_buf hint = {0};

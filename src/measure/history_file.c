@@ -45,7 +45,7 @@ static bool enter(ledger *book, const hl_history_entry *entry)
 
 static bool enter_lines(ledger *book, hl_str text, const hl_history_update *update, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_damage damage = {0};
     hl_entry_state state = HL_ENTRY_SOUND;
     hl_str line;
@@ -59,7 +59,6 @@ static bool enter_lines(ledger *book, hl_str text, const hl_history_update *upda
         else if (line.len)
             hl_damage_add(&damage, number, line);
     }
-    hl_arena_free(&arena);
     if (state == HL_ENTRY_TOO_NEW)
         return hl_history_refuse_version(err);
     if (update->refuses_strangers && damage.count && book->results.len == 0)

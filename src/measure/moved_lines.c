@@ -59,8 +59,7 @@ static uint32_t new_number(const hunks *edits, uint32_t line)
 static uint32_t place_of(const hl_profile *profile, const hl_frame *frame, hl_strings *places,
                          hl_buf *key)
 {
-    key->len = 0;
-    hl_buf_add(key, hl_profile_text(profile, frame->name));
+    hl_buf_set(key, hl_profile_text(profile, frame->name));
     hl_buf_add_byte(key, '/');
     hl_buf_add(key, hl_str_basename(hl_profile_text(profile, frame->file)));
     return hl_strings_intern(places, hl_buf_str(key));
@@ -72,13 +71,11 @@ void hl_follow_moved_lines(hl_profile *base, const hl_profile *new)
     HL_AUTO(hl_buf) key = {0};
     HL_AUTO(hl_strings) places = {0};
     HL_AUTO(hl_map) new_file_of_place = {0};
-    for (const hl_frame *frame = new->frames.at; frame &&frame < new->frames.at + new->frames.len;
-         frame++)
+    HL_EACH (const hl_frame, frame, new->frames)
         hl_map_intern(&new_file_of_place, place_of(new, frame, &places, &key), 0, frame->file);
     HL_AUTO(hl_map) edits_of_files = {0};
     HL_AUTOFREE HL_VEC(hunks) edits = {0};
-    for (hl_frame *frame = base->frames.at; frame && frame < base->frames.at + base->frames.len;
-         frame++) {
+    HL_EACH (hl_frame, frame, base->frames) {
         hl_str file = hl_profile_text(base, frame->file);
         uint32_t other = hl_map_get(&new_file_of_place, place_of(base, frame, &places, &key), 0);
         if (!frame->line || other == HL_NONE)

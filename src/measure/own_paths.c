@@ -1,6 +1,5 @@
 #include "measure/own_paths.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include "exec/process.h"
@@ -26,14 +25,8 @@ static const char *below(const hl_own_paths *self, const char *root, const char 
 /* `path` may hold wildcards. */
 static bool exists(const hl_own_paths *self, const char *root, const char *path)
 {
-    glob_t found;
     const char *whole = below(self, root, path);
-    if (access(whole, F_OK) == 0)
-        return true;
-    if (!strpbrk(path, "*?[") || glob(whole, GLOB_NOSORT, NULL, &found) != 0)
-        return false;
-    globfree(&found);
-    return true;
+    return access(whole, F_OK) == 0 || (strpbrk(path, "*?[") && hl_glob(self->arena, whole).len);
 }
 
 static void add_spelling(hl_own_paths *self, const char *top)
@@ -147,11 +140,9 @@ static bool is_compiled_program(const hl_own_paths *self, const char *path)
     if (!hl_is_program(whole) || hl_own_paths_is_tool(self, path) ||
         !hl_path_is_within(hl_path_absolute(self->arena, whole), self->top))
         return false;
-    hl_str bytes = hl_map_or_empty(whole);
-    bool is_compiled = hl_str_starts(bytes, HL_S("\177ELF")) ||
-                       hl_str_starts(bytes, HL_S("\xcf\xfa\xed\xfe")); /* Mach-O. */
-    hl_unmap_file(bytes);
-    return is_compiled;
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(whole);
+    return hl_str_starts(bytes, HL_S("\177ELF")) ||
+           hl_str_starts(bytes, HL_S("\xcf\xfa\xed\xfe")); /* Mach-O. */
 }
 
 static bool is_build_folder(const hl_own_paths *self, const char *path)
@@ -163,10 +154,8 @@ static bool is_build_folder(const hl_own_paths *self, const char *path)
 
 static bool is_own(const hl_own_paths *self, const char *path)
 {
-    for (size_t i = 0; i < self->products.len; i++)
-        if (strcmp(path, self->products.at[i]) == 0)
-            return true;
-    return worktrees_have(self, path) || is_compiled_program(self, path) ||
+    return HL_ANY(i, self->products.len, strcmp(path, self->products.at[i]) == 0) ||
+           worktrees_have(self, path) || is_compiled_program(self, path) ||
            is_build_folder(self, path);
 }
 
@@ -253,8 +242,7 @@ bool hl_own_paths_check_command(hl_own_paths *self, const char *command, bool ma
                            "revisions would run the same program; give a --build that makes it, or "
                            "if it is only a tool, copy it out of the checkout",
                            self->top, at.path);
-        size_t known = hl_strings_count(&self->told);
-        if (hl_strings_intern(&self->told, hl_str_of(at.path)) < known)
+        if (!hl_strings_add(&self->told, hl_str_of(at.path)))
             continue;
         hl_notify(self->observer, HL_NOTICE_CHOICE,
                   is_own(self, at.path)

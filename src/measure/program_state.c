@@ -1,6 +1,5 @@
 #include "measure/program_state.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -62,12 +61,11 @@ static hl_program_mark mark_of_file(survey *self, const char *path, const struct
 
 static bool is_new(survey *self, const char *path)
 {
-    size_t known = hl_strings_count(&self->seen);
     hl_str rest = hl_str_of(path);
     bool is_output =
         hl_str_take(&rest, hl_str_of(self->surveyor->output)) && (!rest.len || rest.ptr[0] == '.');
     return !is_output && strcmp(path, self->surveyor->suite_file) != 0 &&
-           hl_strings_intern(&self->seen, hl_str_of(path)) >= known;
+           hl_strings_add(&self->seen, hl_str_of(path));
 }
 
 static bool is_code(const char *path, const struct stat *info)
@@ -111,18 +109,17 @@ static void add_word(survey *self, const char *word)
     const char *path =
         hl_path_of_word(&self->arena, self->environment, self->settings->folder, word);
     add_path(self, path, true);
-    glob_t found;
-    if (strpbrk(word, "*?") && glob(path, 0, NULL, &found) == 0) {
+    hl_paths found = strpbrk(word, "*?") ? hl_glob(&self->arena, path) : (hl_paths){0};
+    if (found.len) {
         size_t first = self->state.marks.len;
-        for (size_t i = 0; i < HL_MIN(found.gl_pathc, MOST_ENTRIES); i++)
-            add_path(self, found.gl_pathv[i], false);
+        for (size_t i = 0; i < HL_MIN(found.len, MOST_ENTRIES); i++)
+            add_path(self, found.at[i], false);
         /* One mark for all, which a further file changes too. */
         hl_program_mark all = {0};
         for (; self->state.marks.len > first; self->state.marks.len--)
             all = (hl_program_mark){mix(all.mark, HL_LAST(self->state.marks).mark),
                                     mix(all.written, HL_LAST(self->state.marks).written)};
         HL_PUSH(self->state.marks, all);
-        globfree(&found);
     }
     if (self->surveyor->shared_files_only || strchr(word, '/'))
         return;

@@ -38,8 +38,7 @@ static void hear_line(hl_protocol *self, hl_str line, double time_s)
     } else if (hl_str_eq(line, HL_S("first")) && isnan(self->first_s)) {
         self->first_s = time_s;
     } else if (hl_str_take(&line, HL_S("check ")) || hl_str_take(&line, HL_S("check\t"))) {
-        self->check.len = 0;
-        hl_buf_add(&self->check, hl_str_trim(line));
+        hl_buf_set(&self->check, hl_str_trim(line));
     } else if (hl_str_take(&line, HL_S("ops"))) {
         hear_count(self, line);
     }

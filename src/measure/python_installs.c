@@ -1,7 +1,5 @@
 #include "measure/python_installs.h"
 
-#include <glob.h>
-
 #include "exec/words.h"
 
 #define OWN_ENVIRONMENT                                                                        \
@@ -79,7 +77,7 @@ static bool read_record(const finder *self, const char *file, hl_error *err)
                        "--build installed both revisions in one Python environment, as %s shows; "
                        "install your checkout there again, and " OWN_ENVIRONMENT,
                        file);
-    hl_str bytes = hl_map_or_empty(file);
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(file);
     hl_paths named = {0};
     bool ok = true;
     for (hl_str rest = bytes, line; ok && hl_str_split(&rest, '\n', &line); named.len = 0) {
@@ -95,7 +93,6 @@ static bool read_record(const finder *self, const char *file, hl_error *err)
                          file, paths->top, named.at[i]);
         }
     }
-    hl_unmap_file(bytes);
     return ok;
 }
 
@@ -105,14 +102,11 @@ static bool read_records(const finder *self, const char *prefix, hl_error *err)
     static const char *const records[] = {"*.pth", "_*editable*.py", "*.dist-info/direct_url.json"};
     bool ok = true;
     for (size_t i = 0; ok && i < HL_COUNT(records); i++) {
-        glob_t found;
-        hl_str pattern =
-            hl_str_printf(self->paths->arena, "%s/lib*/py*/*-packages/%s", prefix, records[i]);
-        if (glob(pattern.ptr, 0, NULL, &found) != 0)
-            continue;
-        for (size_t k = 0; ok && k < found.gl_pathc; k++)
-            ok = read_record(self, found.gl_pathv[k], err);
-        globfree(&found);
+        hl_arena *arena = self->paths->arena;
+        hl_paths found =
+            hl_glob(arena, hl_cstr_printf(arena, "%s/lib*/py*/*-packages/%s", prefix, records[i]));
+        for (size_t k = 0; ok && k < found.len; k++)
+            ok = read_record(self, found.at[k], err);
     }
     return ok;
 }

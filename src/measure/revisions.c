@@ -160,11 +160,10 @@ static void name_missing_files(hl_revisions *revisions, const char *line)
     hl_add_possible_paths(line, arena, &named);
     for (size_t i = 0; i < named.len; i++) {
         const char *path = named.at[i];
-        size_t known = hl_strings_count(&told);
         if (access(path, F_OK) != 0 ||
             access(hl_path_from(arena, revisions->folders[0], path), F_OK) == 0 ||
             access(hl_path_from(arena, revisions->folders[1], path), F_OK) == 0 ||
-            hl_strings_intern(&told, hl_str_of(path)) < known)
+            !hl_strings_add(&told, hl_str_of(path)))
             continue;
         hl_notify(revisions->observer, HL_NOTICE_CHOICE,
                   "each revision runs in a worktree of its own, which has no %s; if that is an "

@@ -174,8 +174,7 @@ static bool measure(hl_runner *runner, const hl_launch_request *request, hl_timi
 static void warn_once(void *context, hl_notice_kind kind, const char *message)
 {
     hl_runner *runner = context;
-    size_t known = hl_strings_count(&runner->warnings);
-    if (hl_strings_intern(&runner->warnings, hl_str_of(message)) == known)
+    if (hl_strings_add(&runner->warnings, hl_str_of(message)))
         hl_notify(runner->plan->observer, kind, "%s", message);
 }
 

@@ -34,7 +34,7 @@ static script_kind kind_of(hl_str path, hl_str text)
 /* Sets `text` only if the file is a script. */
 static script_kind read_script(const char *path, hl_arena *arena, hl_str *text)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     struct stat info;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > LARGEST_SCRIPT ||
         !hl_map_file(path, &bytes, HL_UNREPORTED))
@@ -42,7 +42,6 @@ static script_kind read_script(const char *path, hl_arena *arena, hl_str *text)
     script_kind kind = kind_of(hl_str_of(path), bytes);
     if (kind)
         *text = hl_str_copy(arena, bytes);
-    hl_unmap_file(bytes);
     return kind;
 }
 
@@ -217,8 +216,7 @@ static bool follow_word(hl_script_walk *walk, const char *word, unsigned depth,
                         pending_lines *pending, hl_error *err)
 {
     hl_arena *arena = walk->paths->arena;
-    size_t known = hl_strings_count(&walk->seen);
-    if (hl_strings_intern(&walk->seen, hl_str_of(word)) < known)
+    if (!hl_strings_add(&walk->seen, hl_str_of(word)))
         return true;
     const char *name = hl_path_of_word(arena, walk->environment, walk->folder, word);
     const char *program =

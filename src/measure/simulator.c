@@ -124,7 +124,7 @@ static bool read_counts(const char *folder, bool with_lines, hl_capture *all, un
 {
     HL_AUTO(hl_arena) arena = {0};
     hl_paths files = {0};
-    hl_read_request request = {.source_lines = with_lines, .tuning = hl_tuning_default()};
+    hl_read_request request = {.source_lines = with_lines};
     bool ok = hl_list_folder(folder, &arena, &files, err);
     for (size_t i = 0; ok && i < files.len; i++) {
         *doubts |= is_unfinished(&arena, files.at[i]) ? HL_COUNT_MISSES_PROCESS : 0U;

@@ -91,9 +91,8 @@ static const char *fill(const char *pattern, const hl_subject_spec *spec, uint64
 {
     hl_buf text = {0};
     for (hl_str rest = hl_str_of(pattern); rest.len;) {
-        size_t i = 0;
-        while (i < spec->parameter_count && !starts_with_slot(rest, spec->parameters[i].name))
-            i++;
+        size_t i = HL_COUNT_WHILE(k, spec->parameter_count,
+                                  !starts_with_slot(rest, spec->parameters[k].name));
         bool found = i < spec->parameter_count;
         hl_buf_add(&text, found ? hl_str_of(spec->parameters[i].value) : hl_str_slice(rest, 0, 1));
         rest = hl_str_from(rest, found ? strlen(spec->parameters[i].name) + 2 : 1);
@@ -144,9 +143,8 @@ static void add_hooks(const hl_subject_recipe *recipe, size_t index, hl_subject_
 static void number_twins(hl_subjects *subjects, hl_arena *arena)
 {
     for (size_t i = subjects->len; i-- > 0;) {
-        size_t twins = 0;
-        for (size_t k = 0; k < i; k++)
-            twins += strcmp(subjects->at[k].label, subjects->at[i].label) == 0;
+        size_t twins =
+            HL_SUM(size_t, k, i, strcmp(subjects->at[k].label, subjects->at[i].label) == 0);
         if (twins)
             subjects->at[i].label =
                 hl_cstr_printf(arena, "%s #%zu", subjects->at[i].label, twins + 1);

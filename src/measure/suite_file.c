@@ -81,9 +81,8 @@ static bool open_section(parser *p, hl_str heading)
                        HL_STR_ARG(heading));
     hl_suite_section section = unset;
     section.name = hl_str_copy(&suite->arena, hl_str_trim(name)).ptr;
-    size_t known = hl_strings_count(&p->headings);
     hl_str identity = hl_str_printf(&suite->arena, "%u%s", p->place, section.name);
-    if (hl_strings_intern(&p->headings, identity) < known)
+    if (!hl_strings_add(&p->headings, identity))
         return hl_fail(p->err, HL_ERR_INPUT, "%.*s is there twice", HL_STR_ARG(heading));
     p->given = 0;
     p->section = &suite->common;
@@ -99,11 +98,7 @@ static bool open_section(parser *p, hl_str heading)
 
 static bool is_command(hl_str line)
 {
-    hl_str key = {0};
-    hl_str_split(&line, '=', &key);
-    key = hl_str_trim(key);
-    return hl_str_eq(key, HL_S("command")) || hl_str_eq(key, HL_S("setup")) ||
-           hl_str_eq(key, HL_S("cold"));
+    return hl_str_is_in(hl_str_trim(hl_str_before(line, HL_S("="))), "command setup cold");
 }
 
 /* Where a comment starts in `line`, at `from` or later; or its length. In a command that is where
@@ -317,14 +312,13 @@ bool hl_suite_read(const char *path, hl_suite *out, hl_error *err)
 {
     *out = (hl_suite){.path = path, .common = unset};
     out->home = hl_path_absolute(&out->arena, hl_path_parent(&out->arena, path));
-    hl_source *source;
+    HL_AUTO(hl_source) *source = NULL;
     if (!hl_source_open(path, &source, err))
         return hl_fail_within(err, "%s", path);
     hl_str text;
-    bool ok = hl_source_peek(source, LARGEST_FILE, &text, err) &&
-              (text.len < LARGEST_FILE ||
-               hl_fail(err, HL_ERR_INPUT, "a suite file is under %d MB", LARGEST_FILE >> 20)) &&
-              parse(text, out, err);
-    hl_source_close(source);
-    return ok || hl_fail_within(err, "%s", hl_source_name_of(path));
+    return (hl_source_peek(source, LARGEST_FILE, &text, err) &&
+            (text.len < LARGEST_FILE ||
+             hl_fail(err, HL_ERR_INPUT, "a suite file is under %d MB", LARGEST_FILE >> 20)) &&
+            parse(text, out, err)) ||
+           hl_fail_within(err, "%s", hl_source_name_of(path));
 }

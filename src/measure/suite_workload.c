@@ -122,20 +122,17 @@ static bool run_helper(workload_run *self, const hl_suite_section *set, const ch
 
 static bool same_setup(const hl_suite_section *a, const hl_suite_section *b)
 {
-    bool same =
-        a->setup == b->setup && strcmp(a->folder, b->folder) == 0 && a->env_count == b->env_count;
-    for (size_t i = 0; same && i < a->env_count; i++)
-        same = strcmp(a->env[i], b->env[i]) == 0;
-    return same;
+    return a->setup == b->setup && strcmp(a->folder, b->folder) == 0 &&
+           a->env_count == b->env_count &&
+           HL_ALL(i, a->env_count, strcmp(a->env[i], b->env[i]) == 0);
 }
 
 static void set_up(workload_run *self)
 {
     const hl_suite_entrant *entrants = self->workload->entrants;
     for (size_t i = 0; i < self->workload->count && !hl_interrupted(); i++) {
-        size_t twin = 0;
-        while (twin < i && !same_setup(&entrants[twin].settings, &entrants[i].settings))
-            twin++;
+        size_t twin =
+            HL_COUNT_WHILE(k, i, !same_setup(&entrants[k].settings, &entrants[i].settings));
         if (twin < i)
             self->setup_faults[i] = self->setup_faults[twin];
         else if (entrants[i].settings.setup)

@@ -1,5 +1,6 @@
 #include "model/units.h"
 
+#include "base/loops.h"
 #include "base/mem.h"
 
 static const struct {
@@ -15,11 +16,9 @@ static const struct {
 /* HL_COUNT(times) if it is neither spelling of any. */
 static size_t find_time(hl_str text)
 {
-    size_t i = 0;
-    while (i < HL_COUNT(times) && !hl_str_eq(text, hl_str_of(times[i].unit)) &&
-           !hl_str_eq(text, hl_str_of(times[i].word)))
-        i++;
-    return i;
+    return HL_COUNT_WHILE(k, HL_COUNT(times),
+                          !hl_str_eq(text, hl_str_of(times[k].unit)) &&
+                              !hl_str_eq(text, hl_str_of(times[k].word)));
 }
 
 hl_str hl_unit_shortened(hl_str word)

@@ -140,14 +140,6 @@ static hl_str rustflags_of(const hl_adoption_request *request, const char *profi
     return all;
 }
 
-static bool is_in_git(hl_arena *arena, const char *folder)
-{
-    for (; strcmp(folder, "/") != 0; folder = hl_path_parent(arena, folder))
-        if (hl_folder_has(arena, folder, ".git"))
-            return true;
-    return false;
-}
-
 hl_adoption hl_adoption_of(const hl_adoption_request *request)
 {
     static const char *const names[] = {[HL_CLANG] = "pgo.profdata",
@@ -156,7 +148,8 @@ hl_adoption hl_adoption_of(const hl_adoption_request *request)
                                         [HL_GO] = "default.pgo"};
     hl_arena *arena = request->project->arena;
     hl_adoption result = {
-        request->toolchain->kind, .is_in_git = is_in_git(arena, request->project->root),
+        request->toolchain->kind,
+        .is_in_git = hl_nearest_folder_with(arena, request->project->root, ".git") != NULL,
         .profile = request->recipe.profile, .profile_name = names[request->toolchain->kind]};
     const char *copy = hl_path_join(arena, HL_PROFILE_HOME, result.profile_name);
     if (result.toolchain == HL_GO) {

@@ -225,10 +225,9 @@ static bool check_uses_build(const pipeline *self, const hl_workload *workload, 
     const char *aside = hl_path_join(self->arena, self->project.work, "aside");
     if (strstr(workload->name, "{}") || self->baseline.has_libraries || rename(binary, aside) != 0)
         return true;
-    hl_buf output = {0};
+    HL_AUTO(hl_buf) output = {0};
     bool is_unmoved = hl_workload_run(workload, NULL, false, &output, NULL, HL_UNREPORTED) &&
                       (!self->plan->rules.checks_output || hl_str_eq(usual, hl_buf_str(&output)));
-    hl_buf_free(&output);
     return (rename(aside, binary) == 0 || hl_fail_errno(err, "cannot move %s", aside)) &&
            (!is_unmoved || hl_fail(err, HL_ERR_INPUT,
                                    "`%s` does the same without the %s that was built, so it would "

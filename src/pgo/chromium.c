@@ -242,15 +242,11 @@ static bool run_benchmarks(session *self, hl_error *err)
     return true;
 }
 
-static int by_profile(const void *context, uint32_t a, uint32_t b)
-{
-    const unit *units = context;
-    return strcmp(units[a].profile, units[b].profile);
-}
+HL_DEFINE_SORT(sort_by_profile, unit, strcmp(a->profile, b->profile) < 0)
 
 static bool merge_units(session *self, hl_training_result *out, hl_error *err)
 {
-    HL_SORT(self->done, by_profile, self->done.at);
+    sort_by_profile(self->done.at, self->done.len);
     const char **paths = HL_ARENA_NEW(self->arena, const char *, self->done.len);
     for (size_t i = 0; i < self->done.len; i++) {
         const unit *work = &self->done.at[i];

@@ -44,14 +44,6 @@ static const struct {
     {"webview-instrumentation", "org.chromium.android_webview.shell"},
 };
 
-static const char *root_above(hl_arena *arena, const char *folder)
-{
-    for (; !hl_folder_has(arena, folder, RUNNER); folder = hl_path_parent(arena, folder))
-        if (strcmp(folder, "/") == 0)
-            return NULL;
-    return folder;
-}
-
 static bool find_root(const char *named, hl_arena *arena, hl_checkout *out, hl_error *err)
 {
     if (named) {
@@ -60,9 +52,9 @@ static bool find_root(const char *named, hl_arena *arena, hl_checkout *out, hl_e
                hl_fail(err, HL_ERR_INPUT, "%s has no " RUNNER "; name a checkout's src folder",
                        named);
     }
-    out->root = root_above(arena, out->build);
+    out->root = hl_nearest_folder_with(arena, out->build, RUNNER);
     if (!out->root)
-        out->root = root_above(arena, hl_path_absolute(arena, "."));
+        out->root = hl_nearest_folder_with(arena, hl_path_absolute(arena, "."), RUNNER);
     return out->root || hl_fail(err, HL_ERR_INPUT,
                                 "no folder above %s or the current one has " RUNNER
                                 "; name Chromium's src folder with --checkout",

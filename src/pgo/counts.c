@@ -72,11 +72,10 @@ static hl_counts_header header_of(hl_str bytes)
 
 static bool identify_file(const char *path, hl_counts_header *out, hl_error *err)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(path, &bytes, err))
         return false;
     *out = header_of(bytes);
-    hl_unmap_file(bytes);
     return true;
 }
 
@@ -106,14 +105,13 @@ bool hl_counts_identify(const char *path, hl_counts_header *out, hl_error *err)
 
 static bool read_gcda(const char *path, hl_str object, hl_counts *out, hl_error *err)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(path, &bytes, err))
         return false;
     out->header = header_of(bytes);
     bool ok = out->header.format == HL_COUNTS_GCDA
                   ? hl_counts_parse_gcda(bytes, object, out, err)
                   : hl_fail(err, HL_ERR_INPUT, "the profile is cut off or damaged");
-    hl_unmap_file(bytes);
     return ok || hl_fail_within(err, "%s", path);
 }
 
@@ -132,36 +130,32 @@ static bool read_folder(const char *folder, hl_counts *out, hl_error *err)
 {
     hl_paths files = {0};
     bool ok = list_gcda(folder, &out->arena, &files, err);
-    for (size_t i = 0; ok && i < files.len; i++)
-        ok = read_gcda(files.at[i], object_of(&out->arena, hl_str_of(files.at[i] + strlen(folder))),
-                       out, err);
-    return ok;
+    return ok && HL_ALL(i, files.len,
+                        read_gcda(files.at[i],
+                                  object_of(&out->arena, hl_str_of(files.at[i] + strlen(folder))),
+                                  out, err));
 }
 
 static bool read_with(bool (*parse)(hl_str, hl_counts *, hl_error *), const char *path,
                       hl_counts *out, hl_error *err)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(path, &bytes, err))
         return false;
-    bool ok = parse(bytes, out, err);
-    hl_unmap_file(bytes);
-    return ok || hl_fail_within(err, "%s", path);
+    return parse(bytes, out, err) || hl_fail_within(err, "%s", path);
 }
 
 static bool read_through_tool(const char *path, const char *tool, hl_counts *out, hl_error *err)
 {
     hl_profdata profdata = {tool};
-    hl_temp *folder;
+    HL_AUTO(hl_temp) *folder = NULL;
     path = hl_path_absolute(&out->arena, path);
     if ((!tool && !hl_find_profdata(&out->arena, &(hl_tool_hints){0}, path, &profdata.tool, err)) ||
         !hl_temp_folder(&folder, err))
         return false;
     const char *text = hl_path_join(&out->arena, hl_temp_path(folder), "profile.proftext");
-    bool ok = hl_profdata_to_text(&profdata, path, text, err) &&
-              read_with(hl_counts_parse_text, text, out, err);
-    hl_temp_remove(folder);
-    return ok;
+    return hl_profdata_to_text(&profdata, path, text, err) &&
+           read_with(hl_counts_parse_text, text, out, err);
 }
 
 static bool parse_source(hl_source *source, hl_counts *out, hl_error *err)
@@ -183,12 +177,10 @@ static bool parse_source(hl_source *source, hl_counts *out, hl_error *err)
 
 static bool read_text(const char *path, hl_counts *out, hl_error *err)
 {
-    hl_source *source;
+    HL_AUTO(hl_source) *source = NULL;
     if (!hl_source_open(path, &source, err))
         return hl_fail_within(err, "%s", path);
-    bool ok = parse_source(source, out, err) || hl_fail_within(err, "%s", path);
-    hl_source_close(source);
-    return ok;
+    return parse_source(source, out, err) || hl_fail_within(err, "%s", path);
 }
 
 bool hl_counts_read(const char *path, const char *profdata, hl_counts *out, hl_error *err)
@@ -217,10 +209,7 @@ bool hl_counts_read(const char *path, const char *profdata, hl_counts *out, hl_e
 
 bool hl_counts_are_all_in_context(const hl_counts *counts)
 {
-    for (size_t i = 0; i < counts->functions.len; i++)
-        if (!counts->functions.at[i].is_context_sensitive)
-            return false;
-    return true;
+    return HL_ALL(i, counts->functions.len, counts->functions.at[i].is_context_sensitive);
 }
 
 hl_counts_summary hl_counts_summarise(const hl_counts *counts)
@@ -250,10 +239,9 @@ hl_digest hl_counted_function_shape(const hl_counted_function *function)
 bool hl_counts_check(const char *path, const char *profdata, const char *subject,
                      hl_counts_summary *out, hl_error *err)
 {
-    hl_counts counts = {0};
+    HL_AUTO(hl_counts) counts = {0};
     bool ok = hl_counts_read(path, profdata, &counts, err);
     *out = hl_counts_summarise(&counts);
-    hl_counts_free(&counts);
     return ok && hl_counts_require_use(out, subject, err);
 }
 

@@ -111,10 +111,10 @@ static bool make_originals(const hl_enclosure *self, hl_error *err)
     hl_paths entries = {0};
     bool ok =
         hl_make_folders(self->originals, err) && hl_list_folder("/", self->arena, &entries, err);
-    for (size_t i = 0; ok && i < entries.len; i++)
-        ok = hl_make_link(entries.at[i],
-                          hl_path_join(self->arena, self->originals, entries.at[i] + 1), err);
-    return ok;
+    return ok &&
+           HL_ALL(i, entries.len,
+                  hl_make_link(entries.at[i],
+                               hl_path_join(self->arena, self->originals, entries.at[i] + 1), err));
 }
 
 bool hl_enclosure_open(hl_enclosure *self, const char *root, const char *work, hl_error *err)

@@ -7,12 +7,9 @@
 
 static bool copy_file(hl_arena *arena, const char *from, const char *to, hl_error *err)
 {
-    hl_str bytes;
-    if (!hl_make_folders(hl_path_parent(arena, to), err) || !hl_map_file(from, &bytes, err))
-        return false;
-    bool ok = hl_write_file(to, bytes, err);
-    hl_unmap_file(bytes);
-    return ok;
+    HL_AUTO(hl_mapped) bytes = {0};
+    return hl_make_folders(hl_path_parent(arena, to), err) && hl_map_file(from, &bytes, err) &&
+           hl_write_file(to, bytes, err);
 }
 
 /* `path` is where the program would have written. gcc puts the folder of its flag in front of
@@ -86,7 +83,7 @@ static bool add_to_sum(hl_arena *arena, const char *tool, hl_weighted_profile *s
 bool hl_gcda_merge(const char *tool, const hl_weighted_profile *inputs, size_t count,
                    const char *output, hl_error *err)
 {
-    hl_temp *scratch;
+    HL_AUTO(hl_temp) *scratch = NULL;
     if (!hl_temp_folder(&scratch, err))
         return false;
     HL_AUTO(hl_arena) arena = {0};
@@ -101,7 +98,5 @@ bool hl_gcda_merge(const char *tool, const hl_weighted_profile *inputs, size_t c
         else
             ok = ok && add_to_sum(&arena, tool, &sum, next, err);
     }
-    ok = ok && sum.path && copy_folder(&arena, sum.path, output, true, err);
-    hl_temp_remove(scratch);
-    return ok;
+    return ok && sum.path && copy_folder(&arena, sum.path, output, true, err);
 }

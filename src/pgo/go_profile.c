@@ -58,10 +58,9 @@ bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, 
     const hl_workload *workloads = hl_project_workloads(project, &moved, commands);
     hl_capture all = {0};
     hl_sink *sink = NULL;
-    bool ok = true;
-    for (size_t i = 0; ok && i < commands.len; i++)
-        ok = sample(project, &workloads[i], timeout_ns, &all, err) ||
-             hl_project_explain(project, &moved, err);
+    bool ok = HL_ALL(i, commands.len,
+                     sample(project, &workloads[i], timeout_ns, &all, err) ||
+                         hl_project_explain(project, &moved, err));
     ok = ok && hl_sink_open(path, &sink, err) && hl_write_pprof(&all, project->observer, sink, err);
     hl_capture_free(&all);
     return hl_sink_end(&sink, ok, err) && hl_go_check_profile(path, project->observer, err);

@@ -32,6 +32,14 @@ bool hl_folder_has(hl_arena *arena, const char *folder, const char *name)
     return access(hl_path_join(arena, folder, name), F_OK) == 0;
 }
 
+const char *hl_nearest_folder_with(hl_arena *arena, const char *folder, const char *name)
+{
+    for (; !hl_folder_has(arena, folder, name); folder = hl_path_parent(arena, folder))
+        if (strcmp(folder, "/") == 0)
+            return NULL;
+    return folder;
+}
+
 bool hl_is_build_folder(hl_arena *arena, const char *folder)
 {
     return hl_folder_has(arena, folder, "CMakeCache.txt") ||
@@ -114,11 +122,10 @@ static void note_target(copier *self, const char *target, const char *name, bool
 /* The first line of a file that holds a path after `lead`, such as a worktree's .git; or null. */
 static const char *path_in_file(const copier *self, const char *file, hl_str lead)
 {
-    hl_str bytes = hl_map_or_empty(file);
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(file);
     hl_str text = hl_str_trim(bytes);
     const char *path =
         hl_str_take(&text, lead) && text.len ? hl_str_copy(self->arena, text).ptr : NULL;
-    hl_unmap_file(bytes);
     if (path)
         path = hl_path_from(self->arena, hl_path_parent(self->arena, file), path);
     return path ? hl_path_absolute(self->arena, path) : NULL;
@@ -160,7 +167,7 @@ static hl_str contents_for_copy(copier *self, const char *path, hl_str bytes)
 static bool copy_file(copier *self, const hl_copy_entry *entry, hl_error *err)
 {
     hl_str path = hl_str_of(entry->from);
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(entry->from, &bytes, err))
         return false;
     if (hl_str_ends_in(path, ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm .rs .go"))
@@ -169,11 +176,8 @@ static bool copy_file(copier *self, const hl_copy_entry *entry, hl_error *err)
     self->result->has_go |= hl_str_ends(path, HL_S(".go"));
     self->result->has_rust |= hl_str_ends(path, HL_S(".rs"));
     bool is_outdated = is_compiled(bytes) || hl_str_ends(path, HL_S(".lo"));
-    bool ok =
-        hl_copy_write(entry, contents_for_copy(self, entry->from, bytes),
-                      is_outdated ? (struct timespec){HL_LONG_AGO} : entry->info.st_mtim, err);
-    hl_unmap_file(bytes);
-    return ok;
+    return hl_copy_write(entry, contents_for_copy(self, entry->from, bytes),
+                         is_outdated ? (struct timespec){HL_LONG_AGO} : entry->info.st_mtim, err);
 }
 
 /* A link that may lead to a copy becomes relative, and goes there by no other link. */
@@ -277,16 +281,12 @@ static bool copy_branch(copier *self, branch folder, hl_error *err)
     return hl_copy_tree(folder.path, place, copy_entry, self, err) && hl_make_folders(place, err);
 }
 
-static int by_path(const void *context, uint32_t a, uint32_t b)
-{
-    const branch *branches = context;
-    return strcmp(branches[a].path, branches[b].path);
-}
+HL_DEFINE_SORT(sort_by_path, branch, strcmp(a->path, b->path) < 0)
 
 /* In order, so that a folder is copied before those in it. Of those, the left-out ones are made. */
 static bool copy_outside(copier *self, hl_error *err)
 {
-    HL_SORT(self->outside, by_path, self->outside.at);
+    sort_by_path(self->outside.at, self->outside.len);
     bool ok = true;
     for (size_t i = 0; ok && i < self->outside.len; i++) {
         branch folder = self->outside.at[i];
@@ -302,10 +302,9 @@ static bool copy_outside(copier *self, hl_error *err)
 /* The project may be one folder of a repository. */
 static void note_enclosing_repository(copier *self)
 {
-    const char *folder = self->request->root;
-    while (!hl_folder_has(self->arena, folder, ".git") && strcmp(folder, "/") != 0)
-        folder = hl_path_parent(self->arena, folder);
-    note_git_folders(self, hl_path_join(self->arena, folder, ".git"));
+    const char *folder = hl_nearest_folder_with(self->arena, self->request->root, ".git");
+    if (folder)
+        note_git_folders(self, hl_path_join(self->arena, folder, ".git"));
 }
 
 /* Fills the folders above a copy with links to what the real ones hold. It stops at one that holds
@@ -317,9 +316,7 @@ static void link_surroundings(const copier *self, size_t index)
     hl_paths entries = {0};
     for (const char *folder = copied->at[index]; strcmp(folder, "/") != 0;) {
         folder = hl_path_parent(&arena, folder);
-        size_t earlier = 0;
-        while (earlier < index && !hl_path_is_within(copied->at[earlier], folder))
-            earlier++;
+        size_t earlier = HL_COUNT_WHILE(i, index, !hl_path_is_within(copied->at[i], folder));
         if (earlier < index)
             break;
         hl_list_folder(folder, &arena, &entries, HL_UNREPORTED);

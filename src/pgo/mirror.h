@@ -39,6 +39,8 @@ bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror
                     hl_error *err);
 
 bool hl_folder_has(hl_arena *arena, const char *folder, const char *name);
+/* `folder`, which is absolute, or the first above it that has `name`. Null if none does. */
+const char *hl_nearest_folder_with(hl_arena *arena, const char *folder, const char *name);
 
 /* Whether CMake or Meson has configured the folder. */
 bool hl_is_build_folder(hl_arena *arena, const char *folder);

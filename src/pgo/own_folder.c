@@ -18,7 +18,7 @@ static bool is_mark(const char *path)
 /* The mark of a finished folder lists its files, each followed by a NUL. */
 static bool check_files(const char *path, hl_arena *arena, hl_error *err)
 {
-    hl_str listed = hl_map_or_empty(hl_path_join(arena, path, HL_OWN_FOLDER_MARK));
+    HL_AUTO(hl_mapped) listed = hl_map_or_empty(hl_path_join(arena, path, HL_OWN_FOLDER_MARK));
     HL_AUTO(hl_strings) names = {0};
     uint32_t last = 0;
     for (hl_str rest = listed, name; hl_str_split(&rest, 0, &name);)
@@ -32,7 +32,6 @@ static bool check_files(const char *path, hl_arena *arena, hl_error *err)
                  err, HL_ERR_SYSTEM,
                  "hotlap did not make %s, and will not delete it; move it, or name another place",
                  files.at[i]);
-    hl_unmap_file(listed);
     return ok;
 }
 
@@ -95,9 +94,8 @@ bool hl_own_folder_claim(hl_arena *arena, const char *path, int *lock, bool *had
     hl_paths entries = {0};
     bool ok = hl_list_folder(path, arena, &entries, err);
     *had_files = entries.len > 1;
-    for (size_t i = 0; ok && i < entries.len; i++)
-        ok = is_mark(entries.at[i]) || hl_remove_tree(entries.at[i], err);
-    return ok;
+    return ok &&
+           HL_ALL(i, entries.len, is_mark(entries.at[i]) || hl_remove_tree(entries.at[i], err));
 }
 
 bool hl_own_folder_beside(hl_arena *arena, const char *path, const char **out, hl_error *err)

@@ -158,11 +158,10 @@ static bool parse_record(hl_str text, const hl_counts_summary *whole, hl_arena *
 bool hl_parts_load(const char *path, const hl_counts_summary *whole, hl_arena *arena,
                    hl_contributions *out, hl_error *err)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(path, &bytes, err))
         return false;
     bool ok = parse_record(hl_str_copy(arena, bytes), whole, arena, out, err);
-    hl_unmap_file(bytes);
     if (!ok)
         out->len = 0;
     return ok || hl_fail_within(err, "%s", path);

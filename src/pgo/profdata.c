@@ -99,29 +99,25 @@ bool hl_profdata_merge(const hl_profdata *profdata, const hl_weighted_profile *i
                        const char *output, hl_error *err)
 {
     HL_AUTO(hl_arena) arena = {0};
-    hl_temp *folder = NULL;
+    HL_AUTO(hl_temp) *folder = NULL;
     hl_paths argv = {0};
     hl_paths_add_all(&arena, &argv, (const char *[]){profdata->tool, "merge", "-o", output, NULL});
     if (profdata->trace_length) {
         hl_paths_add(&arena, &argv, "--temporal-profile-max-trace-length");
         hl_paths_add(&arena, &argv, hl_cstr_printf(&arena, "%zu", profdata->trace_length));
     }
-    bool ok = check_one_kind(inputs, count, err) &&
-              add_inputs(&arena, inputs, count, &argv, &folder, err) && run(profdata, argv.at, err);
-    hl_temp_remove(folder);
-    return ok;
+    return check_one_kind(inputs, count, err) &&
+           add_inputs(&arena, inputs, count, &argv, &folder, err) && run(profdata, argv.at, err);
 }
 
 bool hl_profdata_read_back(const hl_profdata *profdata, const char *path, hl_error *err)
 {
-    hl_temp *folder;
+    HL_AUTO(hl_temp) *folder = NULL;
     if (!hl_temp_folder(&folder, err))
         return false;
     HL_AUTO(hl_arena) arena = {0};
     const char *copy = hl_path_join(&arena, hl_temp_path(folder), "copy.profdata");
-    bool ok = hl_profdata_merge(profdata, &(hl_weighted_profile){path, 1}, 1, copy, err);
-    hl_temp_remove(folder);
-    return ok;
+    return hl_profdata_merge(profdata, &(hl_weighted_profile){path, 1}, 1, copy, err);
 }
 
 bool hl_profdata_to_text(const hl_profdata *profdata, const char *path, const char *output,
@@ -134,7 +130,7 @@ bool hl_profdata_to_text(const hl_profdata *profdata, const char *path, const ch
 bool hl_profdata_order(const hl_profdata *profdata, const char *path, const char *output,
                        size_t *symbols, hl_error *err)
 {
-    hl_str text;
+    HL_AUTO(hl_mapped) text = {0};
     if (!run(profdata, (const char *[]){profdata->tool, "order", path, "-o", output, NULL}, err))
         return hl_fail_within(err, "cannot make the order file, which needs LLVM 17 or later");
     if (!hl_map_file(output, &text, err))
@@ -143,7 +139,6 @@ bool hl_profdata_order(const hl_profdata *profdata, const char *path, const char
     hl_str rest = text;
     for (hl_str line; hl_str_split(&rest, '\n', &line);)
         *symbols += line.len && line.ptr[0] != '#';
-    hl_unmap_file(text);
     return *symbols ||
            hl_fail(err, HL_ERR_INPUT, "the order file would have no symbols: " HL_NO_TRACES);
 }

@@ -39,9 +39,8 @@ static void add_summary(hl_document *document, const char *subject,
 
 static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
 {
-    hl_fixed total = 0;
-    for (size_t i = 0; i < parts->len; i++)
-        total += parts->at[i].summary.total * parts->at[i].weight;
+    hl_fixed total =
+        HL_SUM(hl_fixed, i, parts->len, parts->at[i].summary.total * parts->at[i].weight);
     hl_say_heading(document, "What each workload adds");
     hl_table *table = hl_add_table(document, "workloads");
     HL_EACH (const hl_contribution, part, *parts)

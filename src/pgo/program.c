@@ -118,7 +118,7 @@ static bool has_relative_gcda(hl_str bytes)
 
 bool hl_program_inspect(const char *path, hl_program *out, hl_error *err)
 {
-    hl_str bytes;
+    HL_AUTO(hl_mapped) bytes = {0};
     if (!hl_map_file(path, &bytes, err))
         return false;
     hl_str comments = {0};
@@ -126,7 +126,6 @@ bool hl_program_inspect(const char *path, hl_program *out, hl_error *err)
     bool is_rust = hl_str_contains(comments, HL_S("rustc version "));
     *out = (hl_program){instrumentation_of(bytes), is_rust ? 0 : clang_major_in(comments), is_rust};
     out->has_relative_gcda = out->instrumentation == HL_PROGRAM_GCC && has_relative_gcda(bytes);
-    hl_unmap_file(bytes);
     return true;
 }
 
@@ -157,8 +156,6 @@ bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error
 
 bool hl_program_has_section(const char *path, const char *name)
 {
-    hl_str bytes = hl_map_or_empty(path);
-    bool found = has_section(bytes, name);
-    hl_unmap_file(bytes);
-    return found;
+    HL_AUTO(hl_mapped) bytes = hl_map_or_empty(path);
+    return has_section(bytes, name);
 }

@@ -10,13 +10,6 @@ static hl_str text_of(hl_arena *arena, const char *folder, const char *name)
     return hl_small_file_text(arena, hl_path_join(arena, folder, name));
 }
 
-static bool is_tool_entry(hl_str key)
-{
-    static const char *const tools[] = {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER",
-                                        "CMAKE_AR:", "CMAKE_RANLIB:"};
-    return HL_ANY(i, HL_COUNT(tools), hl_str_starts(key, hl_str_of(tools[i])));
-}
-
 /* Keeps the user's options. The tools must be found again, on PATH. */
 static const char *cmake_options(hl_str cache, hl_arena *arena, const char **compiler)
 {
@@ -25,13 +18,12 @@ static const char *cmake_options(hl_str cache, hl_arena *arena, const char **com
         hl_str value = line;
         if (!hl_str_split(&value, '=', &key) || !key.len || !hl_is_alpha(key.ptr[0]))
             continue;
-        if (hl_str_starts(key, HL_S("CMAKE_C_COMPILER:")) ||
-            hl_str_starts(key, HL_S("CMAKE_CXX_COMPILER:")))
+        if (hl_str_starts_in(key, "CMAKE_C_COMPILER: CMAKE_CXX_COMPILER:"))
             *compiler = hl_str_copy(arena, value).ptr;
-        if (hl_str_starts(key, HL_S("CMAKE_GENERATOR:")) ||
-            hl_str_starts(key, HL_S("CMAKE_HOME_DIRECTORY:")) ||
-            !(is_tool_entry(key) || hl_str_ends(key, HL_S(":INTERNAL")) ||
-              hl_str_ends(key, HL_S(":STATIC"))))
+        bool is_tool =
+            hl_str_starts_in(key, "CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_AR: CMAKE_RANLIB:");
+        if (hl_str_starts_in(key, "CMAKE_GENERATOR: CMAKE_HOME_DIRECTORY:") ||
+            !(is_tool || hl_str_ends_in(key, ":INTERNAL :STATIC")))
             hl_buf_printf(&kept, "%.*s\n", HL_STR_ARG(line));
     }
     return hl_str_from_buf(arena, &kept).ptr;

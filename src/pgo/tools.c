@@ -177,8 +177,7 @@ static bool knows_format(const char *tool, const char *sample)
                                   .errors = &output};
     bool knows = hl_process_run(&request, HL_UNREPORTED) ||
                  hl_str_contains(hl_buf_str(&output), HL_S("error: "));
-    knows = knows && !hl_str_contains(hl_buf_str(&output), HL_S("format version"));
-    return knows;
+    return knows && !hl_str_contains(hl_buf_str(&output), HL_S("format version"));
 }
 
 static bool explain_absence(const search *found, const char *sample, hl_error *err)
@@ -207,7 +206,7 @@ static bool explain_absence(const search *found, const char *sample, hl_error *e
 
 static bool choose(const search *found, const char *sample, const char **out, hl_error *err)
 {
-    uint32_t *order = hl_sorted_ids(found->candidates.len, best_first, found);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(found->candidates.len, best_first, found);
     *out = NULL;
     for (size_t i = 0; i < found->candidates.len && !*out; i++) {
         const candidate *next = &found->candidates.at[order[i]];
@@ -216,7 +215,6 @@ static bool choose(const search *found, const char *sample, const char **out, hl
         if (!is_too_new && knows_format(next->path, sample))
             *out = next->path;
     }
-    free(order);
     return *out || explain_absence(found, sample, err);
 }
 

@@ -193,9 +193,8 @@ static bool find_scale(const hl_workload *workloads, size_t count, uint32_t *sca
             return hl_fail(err, HL_ERR_USAGE, "%s: a weight must be from 0.001 to %d",
                            workloads[i].name, HEAVIEST);
     for (*scale = 1; *scale < FINEST_WEIGHT; ++*scale) {
-        size_t whole = 0;
-        while (whole < count && fabs(remainder(weight_of(&workloads[whole]) * *scale, 1)) < 1e-6)
-            whole++;
+        size_t whole =
+            HL_COUNT_WHILE(i, count, fabs(remainder(weight_of(&workloads[i]) * *scale, 1)) < 1e-6);
         if (whole == count)
             break;
     }

@@ -32,12 +32,9 @@ const char *hl_relative_path(hl_arena *arena, const char *from, const char *targ
 
 static bool copy_file(const hl_copy_entry *entry, hl_error *err)
 {
-    hl_str bytes;
-    if (!hl_map_file(entry->from, &bytes, err))
-        return false;
-    bool ok = hl_copy_write(entry, bytes, entry->info.st_mtim, err);
-    hl_unmap_file(bytes);
-    return ok;
+    HL_AUTO(hl_mapped) bytes = {0};
+    return hl_map_file(entry->from, &bytes, err) &&
+           hl_copy_write(entry, bytes, entry->info.st_mtim, err);
 }
 
 static bool copy_entry(const hl_copy_entry *entry, hl_folder_walk *walk, hl_error *err)

@@ -138,8 +138,7 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
         {with_calls ? "cause" : NULL},
     };
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
-    for (size_t i = 0; i < HL_MIN(rows->len, most); i++) {
-        const hl_diff_row *row = &rows->at[i];
+    HL_EACH_OF (const hl_diff_row, row, rows->at, HL_MIN(rows->len, most))
         hl_table_add_row(table, (hl_value[]){
                                     hl_text(row->name),
                                     hl_real(row->sides[HL_BASE].value),
@@ -156,7 +155,6 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
                                     hl_real(row->counts[HL_NEW_SIDE]),
                                     hl_text_or_null(cause_of(row)),
                                 });
-    }
 }
 
 hl_str hl_shorten_path(hl_arena *arena, hl_str path, int most_frames)
@@ -198,8 +196,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
     for (size_t i = 0; of_runs && i < HL_MIN(rows->len, most); i++)
         with_intervals |= has_interval(rows->at[i].change) && !is_point(arena, rows->at[i].change);
     hl_table *table = hl_add_table(document, NULL);
-    for (size_t i = 0; i < HL_MIN(rows->len, most); i++) {
-        const hl_diff_row *row = &rows->at[i];
+    HL_EACH_OF (const hl_diff_row, row, rows->at, HL_MIN(rows->len, most)) {
         bool has_calls = row->counts[HL_BASE] + row->counts[HL_NEW_SIDE] > 0;
         hl_str cause = row->significant ? cause_of(row) : HL_S("");
         HL_ADD_ROW(

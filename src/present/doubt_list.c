@@ -11,9 +11,7 @@ static void add_sentence(hl_buf *out, hl_str text)
     if (text.len == 0)
         return;
     size_t start = out->len;
-    size_t letters = 0;
-    while (letters < text.len && hl_is_alpha(text.ptr[letters]))
-        letters++;
+    size_t letters = HL_COUNT_WHILE(i, text.len, hl_is_alpha(text.ptr[i]));
     hl_buf_add(out, text);
     if (letters && hl_str_starts(hl_str_from(text, letters), HL_S(" ")))
         out->ptr[start] &= 0x5f; /* Upper case. */

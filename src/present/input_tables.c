@@ -37,28 +37,20 @@ static hl_value times_text(hl_document *document, hl_fixed value, hl_fixed media
 static hl_fixed add_spread(hl_document *document, const file_figure *figures, const uint32_t *order,
                            size_t count, const char *what, hl_style style)
 {
-    hl_fixed sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += figures[i].value;
+    hl_fixed sum = HL_SUM(hl_fixed, i, count, figures[i].value);
     const file_figure *least = &figures[order[count - 1]];
     const file_figure *most = &figures[order[0]];
     hl_fixed median = percentile(figures, order, count, 500);
-    const hl_field fields[] = {
-        {"files", hl_count(count)},
-        {"min", hl_exact(least->value)},
-        {"p50", hl_exact(median)},
-        {"mean", hl_exact(sum / count)},
-        {"p90", hl_exact(percentile(figures, order, count, 900))},
-        {"max", hl_exact(most->value)},
-    };
-    hl_document_field(document, "spread", hl_object(document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(document, "spread", {"files", hl_count(count)}, {"min", hl_exact(least->value)},
+                  {"p50", hl_exact(median)}, {"mean", hl_exact(sum / count)},
+                  {"p90", hl_exact(percentile(figures, order, count, 900))},
+                  {"max", hl_exact(most->value)});
     if (count > 1)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%s of the %s files: least %s (%s), median %s, most %s (%s).", what,
-                        hl_document_count(document, count),
-                        hl_document_figure(document, hl_exact(least->value), style),
-                        least->file.ptr, hl_document_figure(document, hl_exact(median), style),
-                        hl_document_figure(document, hl_exact(most->value), style), most->file.ptr);
+        hl_say(document, "%s of the %s files: least %s (%s), median %s, most %s (%s).", what,
+               hl_document_count(document, count),
+               hl_document_figure(document, hl_exact(least->value), style), least->file.ptr,
+               hl_document_figure(document, hl_exact(median), style),
+               hl_document_figure(document, hl_exact(most->value), style), most->file.ptr);
     return median;
 }
 
@@ -149,16 +141,14 @@ static iterations_by_input split_iterations(const hl_iterations *iterations)
 static void add_iteration_input_data(hl_document *document, const iterations_by_input *split,
                                      hl_fixed median)
 {
-    static const hl_column columns[] = {{"name"},   {"frames"}, {"mean_ms"},  {"p50_ms"},
-                                        {"p99_ms"}, {"max_ms"}, {"vs_median"}};
-    hl_table *table = hl_document_table(document, "inputs", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "inputs");
     for (size_t i = 0; i < split->means.len; i++) {
         const hl_iteration_distribution *times = &split->times.at[i];
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(split->means.at[i].file), hl_count(times->iterations),
-                                      hl_ms_of_us(times->mean_us), hl_ms_of_us(times->p50_us),
-                                      hl_ms_of_us(times->p99_us), hl_ms_of_us(times->max_us),
-                                      ratio(split->means.at[i].value, median)});
+        HL_ADD_ROW(table, {"name", hl_text(split->means.at[i].file)},
+                   {"frames", hl_count(times->iterations)},
+                   {"mean_ms", hl_ms_of_us(times->mean_us)}, {"p50_ms", hl_ms_of_us(times->p50_us)},
+                   {"p99_ms", hl_ms_of_us(times->p99_us)}, {"max_ms", hl_ms_of_us(times->max_us)},
+                   {"vs_median", ratio(split->means.at[i].value, median)});
     }
 }
 
@@ -166,30 +156,22 @@ static void add_iteration_input_table(hl_document *document, const iterations_by
                                       const uint32_t *order, hl_fixed median)
 {
     enum { MOST_SHOWN = 10 };
-    static const hl_column columns[] = {
-        {NULL, "Frames", HL_AS_NUMBER},
-        {NULL, "Mean", HL_AS_US},
-        {NULL, "× median", HL_AS_NUMBER},
-        {NULL, "p50", HL_AS_US},
-        {NULL, "p99", HL_AS_US},
-        {NULL, "Max", HL_AS_US},
-        {NULL, "File"},
-    };
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < HL_MIN(split->means.len, MOST_SHOWN); i++) {
         const hl_iteration_distribution *times = &split->times.at[order[i]];
         const file_figure *mean = &split->means.at[order[i]];
-        hl_table_add_row(table, (hl_value[]){hl_count(times->iterations), hl_real(times->mean_us),
-                                             times_text(document, mean->value, median),
-                                             hl_real(times->p50_us), hl_real(times->p99_us),
-                                             hl_real(times->max_us), hl_text(mean->file)});
+        HL_ADD_ROW(table, {NULL, hl_count(times->iterations), "Frames", HL_AS_NUMBER},
+                   {NULL, hl_real(times->mean_us), "Mean", HL_AS_US},
+                   {NULL, times_text(document, mean->value, median), "× median", HL_AS_NUMBER},
+                   {NULL, hl_real(times->p50_us), "p50", HL_AS_US},
+                   {NULL, hl_real(times->p99_us), "p99", HL_AS_US},
+                   {NULL, hl_real(times->max_us), "Max", HL_AS_US},
+                   {NULL, hl_text(mean->file), "File"});
     }
     if (split->means.len > MOST_SHOWN)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --json lists them all.",
-                        split->means.len - MOST_SHOWN);
+        hl_say(document, "%zu more; --json lists them all.", split->means.len - MOST_SHOWN);
     if (split->without)
-        hl_document_say(document, HL_PART_PARAGRAPH, "Files with none of these frames: %zu.",
-                        split->without);
+        hl_say(document, "Files with none of these frames: %zu.", split->without);
 }
 
 void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iterations,
@@ -201,7 +183,7 @@ void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iter
     if (split.means.len == 0)
         return;
     HL_AUTOFREE uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
-    hl_document_say(document, HL_PART_HEADING, "By file, the slowest first");
+    hl_say_heading(document, "By file, the slowest first");
     hl_fixed median =
         add_spread(document, split.means.at, order, split.means.len, "Mean frames", HL_AS_US);
     if (for_programs)

@@ -36,7 +36,7 @@ bool hl_add_query_result(hl_document *document, hl_sql_query *query, hl_error *e
 {
     document->rows_only = true;
     hl_table *table = add_table(document, query);
-    hl_value *values = HL_NEW(hl_value, table->column_count);
+    HL_AUTOFREE hl_value *values = HL_NEW(hl_value, table->column_count);
     const hl_sql_cell *cells;
     bool ok;
     while ((ok = hl_sql_next(query, &cells, err)) && cells) {
@@ -47,7 +47,6 @@ bool hl_add_query_result(hl_document *document, hl_sql_query *query, hl_error *e
         }
         hl_table_add_row(table, values);
     }
-    free(values);
     if (hl_table_rows(table) == 0)
         hl_say(document, "No rows.");
     return ok;

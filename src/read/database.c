@@ -29,8 +29,7 @@ sqlite3_stmt *hl_database_select(hl_database *db, const char *table, const char 
     hl_str column;
     while (hl_str_split(&rest, ',', &column)) {
         bool optional = hl_str_take_end(&column, HL_S("?"));
-        name.len = 0;
-        hl_buf_add(&name, hl_str_trim(column));
+        hl_buf_set(&name, hl_str_trim(column));
         hl_buf_add_text(&sql, sql.len ? ", " : "SELECT ");
         if (optional && !has_column(db, table, hl_buf_cstr(&name)))
             hl_buf_add_text(&sql, "NULL");

@@ -28,6 +28,7 @@ typedef struct {
     /* In place of `read`: what hl_results_read or hl_json_profile_read is to call. */
     void (*parse_results)(struct hl_results *results);
     bool (*parse_json_profile)(struct hl_json_profile *file, hl_error *err);
+    bool streams; /* They are called by hl_results_stream or hl_json_profile_stream instead. */
 
     bool ignores_lines; /* Otherwise `detect` is not shown a last line that the head cuts. */
     bool one_at_a_time; /* Otherwise `read` may run on several threads, for a file on each. */

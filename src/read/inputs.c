@@ -159,7 +159,7 @@ static bool add_list(gatherer *work, const char *list, hl_error *err)
     if (hl_path_replaces(work->output, list))
         return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is the list of inputs",
                        work->output);
-    hl_source *source = NULL;
+    HL_AUTO(hl_source) *source = NULL;
     hl_str text = {0};
     bool ok = hl_source_open(list, &source, err);
     for (size_t want = HL_HEAD_SIZE; ok; want *= 2) {
@@ -173,7 +173,6 @@ static bool add_list(gatherer *work, const char *list, hl_error *err)
     if (ok && hl_source_damage(source))
         ok = hl_fail(err, HL_ERR_INPUT, "%s", hl_source_damage(source));
     ok = ok && add_lines(work, list, text, err);
-    hl_source_close(source);
     return ok || hl_fail_within(err, "%s", hl_source_name_of(list));
 }
 

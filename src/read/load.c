@@ -230,13 +230,12 @@ bool hl_load(const hl_inputs *inputs, const hl_needs *needs, const hl_read_reque
     /* --time counts from the earliest trace, which must be known before any is cut down. */
     bool needs_clock = flags->time.given && count > 1 &&
                        (needs->forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES));
-    hl_doubts left_out = {0};
+    HL_AUTO(hl_doubts) left_out = {0};
     hl_capture_taker taker = {needs_clock && !find_clock(&load, inputs) ? hold : merge, &load,
                               &left_out};
     bool ok = hl_read_many_files(inputs->files.at, count, &load.request, &taker, err);
     ok = merge_held(&load, ok, err);
     hl_doubts_merge(&out->doubts, &left_out);
-    hl_doubts_free(&left_out);
     if (!ok)
         hl_capture_free(out);
     settle_profile(out->profile);

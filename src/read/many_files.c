@@ -73,7 +73,7 @@ static void read_one(const file_set *set, size_t index, reading *file)
     file->outer = set->side_by_side ? NULL : set->request->observer;
     hl_observer observer = {keep_notice, pass_progress, file};
     hl_read_request request = *set->request;
-    request.tuning.threads = set->threads_each;
+    request.tuning.threads = HL_MIN(request.tuning.threads, set->threads_each);
     request.file_index = request.file_count > 1 ? index : 0;
     if (set->count > 1)
         request.observer = &observer;
@@ -273,7 +273,7 @@ static bool read_stretch(file_set *set, size_t *first)
     set->end = *first = end;
     set->group_size = choose_group_size(set);
     size_t groups = (end - set->first + set->group_size - 1) / set->group_size;
-    return hl_run_in_order(&steps, set, 0, groups, at_once);
+    return hl_run_in_order(&steps, set, groups, at_once);
 }
 
 static bool sum_up(const file_set *set)

@@ -231,12 +231,11 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
     const hl_format *format = hl_format_of_folder(path);
     if (format)
         return format;
-    hl_source *source = NULL;
+    HL_AUTO(hl_source) *source = NULL;
     identity seen;
     hl_error unknown;
     bool ok = hl_source_open(path, &source, &unknown) &&
               detect(source, path, request, &format, &seen, &unknown);
-    hl_source_close(source);
     return ok ? format : NULL;
 }
 
@@ -256,8 +255,12 @@ static bool run_reader(const hl_format *format, hl_source *source, const hl_read
                        hl_capture *out, hl_error *err)
 {
     static pthread_mutex_t alone = PTHREAD_MUTEX_INITIALIZER;
+    if (format->parse_results && format->streams)
+        return hl_results_stream(source, request, format->parse_results, out, err);
     if (format->parse_results)
         return hl_results_read(source, request, format->parse_results, out, err);
+    if (format->parse_json_profile && format->streams)
+        return hl_json_profile_stream(source, request, format->parse_json_profile, out, err);
     if (format->parse_json_profile)
         return hl_json_profile_read(source, request, format->parse_json_profile, out, err);
     if (!format->one_at_a_time)
@@ -330,12 +333,10 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
         return can_join(out, format, err) && format->read_folder(path, &keeping, out, err) &&
                check_damage(out, format, (identity){format}, &keeping, err) &&
                settle(out, format, path, &keeping, err);
-    hl_source *source;
+    HL_AUTO(hl_source) *source = NULL;
     if (!hl_source_open(path, &source, err))
         return false;
-    bool ok = read_source(source, path, &keeping, out, err);
-    hl_source_close(source);
-    return ok;
+    return read_source(source, path, &keeping, out, err);
 }
 
 /* Moves a bound of the range onto the trace's clock, unless it is open or beyond any trace. */

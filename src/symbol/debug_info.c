@@ -139,7 +139,7 @@ static void index_unit(unit *home)
     home->language = hl_dw.dwarf_srclang(&home->tree);
     home->folder = text_of(&home->entry, DW_AT_comp_dir);
 
-    HL_VEC(step) pending = {0};
+    HL_AUTOFREE HL_VEC(step) pending = {0};
     step next = {.caller = HL_NONE};
     if (hl_dw.dwarf_child(&home->tree, &next.entry) == 0)
         HL_PUSH(pending, next);
@@ -152,7 +152,6 @@ static void index_unit(unit *home)
             hl_dw.dwarf_child(&here.entry, &next.entry) == 0)
             HL_PUSH(pending, next);
     }
-    free(pending.at);
     hl_symbol_table_sort(&home->ranges);
 }
 

@@ -66,8 +66,7 @@ static bool evaluate(const walker *walk, const hl_cfi_op *ops, size_t count, uin
 {
     uint64_t stack[OPERANDS];
     size_t depth = 0;
-    for (size_t i = 0; i < count; i++) {
-        const hl_cfi_op *op = &ops[i];
+    HL_EACH_OF (const hl_cfi_op, op, ops, count) {
         if (op->code <= HL_OP_NUMBER) {
             if (depth == OPERANDS || !operand_of(walk, op, cfa, &stack[depth++]))
                 return false;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analyze/bisect/trial.h"
+#include "base/base.h"
 
 /* A span is split only if it holds this part of what is unexplained. So a drift costs about seven
  * builds, and not one for each commit. */
@@ -73,7 +74,7 @@ static bool is_sure(const search *self, effect one)
 static effect unexplained(const search *self)
 {
     effect rest = self->whole;
-    for (const span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++)
+    HL_EACH (const span, one, self->spans)
         if (one->kind == HL_RANGE_CULPRIT)
             rest = sum_of(rest, (effect){-one->effect.size, -one->effect.high, -one->effect.low});
     return rest;
@@ -307,7 +308,7 @@ static span *choose_span(const search *self)
 {
     double least = least_to_follow(self);
     span *best[2] = {NULL, NULL};
-    for (span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++) {
+    HL_EACH (span, one, self->spans) {
         bool sure = is_sure(self, one->effect);
         bool is_large = sure ? one->effect.size >= least || self->spans.len == 1
                              : one->effect.size >= least / 2 && one->effect.high >= least;
@@ -389,7 +390,7 @@ static void conclude(search *self, span all, hl_bisection *out)
         HL_PUSH(self->spans, (span){all.from, all.to, self->whole,
                                     self->is_stopped ? HL_RANGE_UNFINISHED : HL_RANGE_NOISY});
     double before = 0;
-    for (const span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++) {
+    HL_EACH (const span, one, self->spans) {
         HL_PUSH(out->ranges,
                 (hl_bisect_range){one->kind, self->line.at[one->from], self->line.at[one->to],
                                   one->to - one->from,

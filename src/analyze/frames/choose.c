@@ -246,8 +246,7 @@ static hl_str add_iterations_of_any_name(hl_iterations *iterations,
         if (!own || !hl_iterations_track_is_wanted(trace, options, t))
             continue;
         bool takes_all = !chosen || strcmp(chosen, own) == 0;
-        for (size_t i = 0; i < track->spans.len; i++) {
-            const hl_span *span = &track->spans.at[i];
+        HL_EACH (const hl_span, span, track->spans) {
             if (!(span->flags & HL_SPAN_ITERATION) || (span->flags & HL_SPAN_UNTIMED) ||
                 !(takes_all || hl_str_eq(hl_span_name(trace, span), hl_str_of(chosen))))
                 continue;
@@ -262,8 +261,7 @@ static hl_str add_iterations_of_any_name(hl_iterations *iterations,
 static void add_marked_iterations(hl_iterations *iterations, const hl_iterations_options *options)
 {
     const hl_trace *trace = iterations->trace;
-    for (size_t i = 0; i < trace->marks.len; i++) {
-        const hl_mark *mark = &trace->marks.at[i];
+    HL_EACH (const hl_mark, mark, trace->marks) {
         const hl_iteration_kind *kind = trace->tracks.at[mark->track].iterations;
         hl_str name = hl_trace_text(trace, mark->name);
         if (!mark->starts_iteration || (iterations->all.len && kind != iterations->kind) ||
@@ -346,14 +344,13 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
         sort_iterations(iterations);
         return true;
     }
-    hl_buf advice = {0};
+    HL_AUTO(hl_buf) advice = {0};
     hl_str name = add_iterations_of_any_name(iterations, options);
     if (!name.len)
         name = options->choice.name
                    ? with_location(iterations->trace, hl_str_of(options->choice.name))
                    : find_obvious(iterations->trace, options, NULL, &advice);
     iterations->name = hl_str_copy(&iterations->arena, name);
-    hl_buf_free(&advice);
     if (name.len)
         add_named_iterations(iterations, options);
     if (iterations->all.len == 0)

@@ -11,10 +11,7 @@ enum { WANTED_BINS = 12 };
 
 static double mean_of(const double *values, size_t count)
 {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
-    return sum / (double)count;
+    return HL_SUM(double, i, count, values[i]) / (double)count;
 }
 
 static double mean_of_slowest(const double *sorted, size_t count, size_t one_in)

@@ -113,14 +113,13 @@ bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,
                        "a frame-time capture has no work to filter; --process and --swap-chain "
                        "choose its stream");
     }
-    uint32_t **owners = hl_iterations_owners(iterations, observer);
+    HL_AUTOFREE uint32_t **owners = hl_iterations_owners(iterations, observer);
     make_room(iterations, owners);
     hl_span_filter filter = hl_span_filter_new(iterations->trace, scope, observer);
     for (uint32_t t = 0; t < iterations->trace->tracks.len; t++) {
         gather_track(iterations, t, owners[t], &filter);
         free(owners[t]);
     }
-    free((void *)owners);
     for (size_t i = 0; i < iterations->all.len && iterations->trace->tracks.len > 1; i++)
         sort_members(iterations->all.at[i].members, iterations->all.at[i].member_count);
     return hl_span_filter_end(&filter, err);

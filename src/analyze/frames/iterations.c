@@ -44,7 +44,7 @@ static bool select_iterations(hl_iterations *iterations, const hl_iterations_opt
     HL_EACH (hl_iteration, iteration, iterations->all)
         iteration->selected =
             hl_window_meets(&options->scope.window, iteration->start, iteration->start);
-    hl_buf missing = {0};
+    HL_AUTO(hl_buf) missing = {0};
     bool ok = options->numbers.len == 0 || keep_numbers(iterations, &options->numbers, &missing);
     if (missing.len) {
         hl_error_set(err, HL_ERR_INPUT, "there is no frame %s; the frames are %s",
@@ -52,7 +52,6 @@ static bool select_iterations(hl_iterations *iterations, const hl_iterations_opt
         if (ok)
             hl_notify(observer, HL_NOTICE_DAMAGE, "%s", err->message);
     }
-    hl_buf_free(&missing);
     for (uint32_t i = 0; i < iterations->all.len; i++)
         if (iterations->all.at[i].selected)
             HL_PUSH(iterations->selected, i);

@@ -5,8 +5,8 @@
 static void find_largest_group(const hl_iterations *iterations, hl_jank_cause *cause)
 {
     HL_AUTOFREE double *sums = HL_NEW(double, hl_strings_count(&iterations->groups.names));
-    for (size_t i = 0; i < cause->longest->member_count; i++) {
-        const hl_iteration_member *member = &cause->longest->members[i];
+    HL_EACH_OF (const hl_iteration_member, member, cause->longest->members,
+                cause->longest->member_count) {
         if (member->group == HL_NONE)
             continue;
         sums[member->group] += member->us;
@@ -17,16 +17,12 @@ static void find_largest_group(const hl_iterations *iterations, hl_jank_cause *c
     }
 }
 
-static int by_count(const void *context, uint32_t a, uint32_t b)
-{
-    const hl_jank_cause *causes = context;
-    return HL_COMPARE(causes[b].count, causes[a].count);
-}
+HL_DEFINE_SORT(sort_by_count, hl_jank_cause, a->count > b->count)
 
 hl_jank hl_jank_of(const hl_iterations *iterations)
 {
     hl_jank jank = {0};
-    hl_strings names = {0};
+    HL_AUTO(hl_strings) names = {0};
     for (size_t i = 0; i < iterations->selected.len; i++) {
         const hl_iteration *iteration = hl_iterations_selected(iterations, i);
         hl_str list = hl_iteration_text(iterations, iteration, hl_str_of(iterations->kind->jank));
@@ -44,9 +40,8 @@ hl_jank hl_jank_of(const hl_iterations *iterations)
                 cause->longest = iteration;
         }
     }
-    hl_strings_free(&names);
     for (size_t i = 0; i < jank.causes.len; i++)
         find_largest_group(iterations, &jank.causes.at[i]);
-    HL_SORT(jank.causes, by_count, jank.causes.at);
+    sort_by_count(jank.causes.at, jank.causes.len);
     return jank;
 }

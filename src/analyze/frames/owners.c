@@ -176,10 +176,7 @@ static bool goes_by_time(const hl_iterations *iterations, const hl_track *track)
     uint64_t link;
     if (track->tid.number != iterations->trace->processes.at[track->process].pid.number)
         return false;
-    for (size_t i = 0; i < track->spans.len; i++)
-        if (find_link(iterations, &track->spans.at[i], &link))
-            return false;
-    return true;
+    return !HL_ANY(i, track->spans.len, find_link(iterations, &track->spans.at[i], &link));
 }
 
 /* Work that starts after its iteration has ended is in none. */

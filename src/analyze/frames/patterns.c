@@ -58,11 +58,9 @@ static double find_causes(inquiry *work, size_t first, size_t count, hl_hitch *h
     for (size_t k = 0; k < count; k++) {
         const hl_iteration *iteration = &all[first + k];
         work->suspects.at[0].us[k] = iteration->idle_us;
-        for (size_t i = 0; i < iteration->member_count; i++) {
-            const hl_iteration_member *member = &iteration->members[i];
+        HL_EACH_OF (const hl_iteration_member, member, iteration->members, iteration->member_count)
             if (member->group != HL_NONE && work->suspect_of[member->group] != HL_NONE)
                 work->suspects.at[work->suspect_of[member->group]].us[k] += member->us;
-        }
     }
     HL_EACH (suspect, one, work->suspects) {
         double own = one->us[hitch->iteration - first];

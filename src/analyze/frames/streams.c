@@ -130,8 +130,7 @@ static uint32_t own_stream(const hl_trace *trace)
             counts[t] = track->spans.len;
     }
     uint32_t best = likeliest_stream(trace, counts);
-    best = counts[best] ? best : HL_NONE;
-    return best;
+    return counts[best] ? best : HL_NONE;
 }
 
 /* The iterations in the busiest stream of a program. */

@@ -8,8 +8,7 @@ static void list_marked(const hl_iterations *iterations, const hl_iteration *ite
     HL_AUTO(hl_work_list) items = {0};
     hl_list_marked_work(iterations, iteration, &items);
     double end = items.len ? items.at[0].start_us : 0;
-    for (size_t i = 0; i < items.len; i++) {
-        const hl_work_item *item = &items.at[i];
+    HL_EACH (const hl_work_item, item, items) {
         const hl_iteration_member *member = &iteration->members[item->member];
         if (member->group != HL_NONE)
             HL_PUSH(*out, (hl_timeline_entry){member, item->start_us, item->us,
@@ -28,8 +27,7 @@ static void list_spans(const hl_iterations *iterations, const hl_iteration *iter
                        hl_timeline *out)
 {
     HL_AUTOFREE track_state *tracks = HL_NEW(track_state, iterations->trace->tracks.len);
-    for (size_t i = 0; i < iteration->member_count; i++) {
-        const hl_iteration_member *member = &iteration->members[i];
+    HL_EACH_OF (const hl_iteration_member, member, iteration->members, iteration->member_count) {
         const hl_span *span = member->span;
         track_state *track = &tracks[member->track];
         if (!track->started)

@@ -25,7 +25,7 @@ static bool add_trace(hl_input_weights *weights, const hl_trace *trace, const ch
     const hl_fixed ns = HL_FIXED_ONE / 1000;
     hl_span_ranking_options by_name = {hl_span_grouping_of(scope->view, NULL),
                                        .most_rows = SIZE_MAX};
-    hl_span_ranking ranking;
+    HL_AUTO(hl_span_ranking) ranking = {0};
     bool ok = hl_rank_spans(trace, scope, &by_name, NULL, &ranking, err);
     hl_input_weight row = {.weight = ranking.total * ns, .count = ranking.spans};
     for (size_t i = 0; i < ranking.rows.len; i++)
@@ -40,7 +40,6 @@ static bool add_trace(hl_input_weights *weights, const hl_trace *trace, const ch
     whole->unit = HL_S("us");
     whole->counted = whole->counts_spans = true;
     whole->unfiltered_total = whole->total;
-    hl_span_ranking_free(&ranking);
     return ok;
 }
 

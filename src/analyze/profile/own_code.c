@@ -205,8 +205,7 @@ static void demote_bundled_libraries(const hl_profile *profile, uint8_t *owners)
 
 static bool has_old_node(const hl_profile *profile)
 {
-    for (size_t i = 0; i < profile->frames.len; i++) {
-        const hl_frame *frame = &profile->frames.at[i];
+    HL_EACH (const hl_frame, frame, profile->frames) {
         uint32_t place = frame->file ? frame->file : frame->module;
         hl_str path = place ? hl_profile_text(profile, place)
                             : hl_script_in_name(hl_profile_text(profile, frame->name));

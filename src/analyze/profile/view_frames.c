@@ -200,8 +200,7 @@ uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels)
 {
     const hl_view_options *options = frames->options;
     hl_buf *name = &frames->spelt;
-    name->len = 0;
-    hl_buf_add(name, hl_profile_text(frames->profile, labels->thread));
+    hl_buf_set(name, hl_profile_text(frames->profile, labels->thread));
     bool with_ids = options->with_pid || options->with_tid;
     if (name->len == 0 && labels->tid == HL_NO_ID)
         return HL_NONE;

@@ -130,11 +130,7 @@ static int most_telling_first(const void *context, uint32_t a, uint32_t b)
     return order ? order : HL_COMPARE(sites[b].time, sites[a].time);
 }
 
-static int longest_first(const void *context, uint32_t a, uint32_t b)
-{
-    const hl_waker *wakers = context;
-    return HL_COMPARE(wakers[b].time, wakers[a].time);
-}
+HL_DEFINE_SORT(sort_longest_first, hl_waker, a->time > b->time)
 
 bool hl_find_waits(const hl_profile *profile, const hl_view_options *options, hl_wait_report *out,
                    hl_error *err)
@@ -146,7 +142,7 @@ bool hl_find_waits(const hl_profile *profile, const hl_view_options *options, hl
         gather(&work);
     HL_SORT(out->sites, most_telling_first, out->sites.at);
     for (size_t i = 0; i < out->sites.len; i++)
-        HL_SORT(out->sites.at[i].wakers, longest_first, out->sites.at[i].wakers.at);
+        sort_longest_first(out->sites.at[i].wakers.at, out->sites.at[i].wakers.len);
     hl_wait_reader_free(&work.reader);
     hl_map_free(&work.site_ids);
     hl_map_free(&work.waker_ids);

@@ -102,10 +102,8 @@ int hl_bench_exit_code(const hl_bench_result *result, size_t subject, size_t run
 
 size_t hl_bench_failures(const hl_bench_result *result, size_t subject)
 {
-    size_t failed = 0;
-    for (size_t i = 0; i < result->runs_of[subject].len; i++)
-        failed += hl_bench_exit_code(result, subject, i) != 0;
-    return failed;
+    return HL_SUM(size_t, i, result->runs_of[subject].len,
+                  hl_bench_exit_code(result, subject, i) != 0);
 }
 
 static hl_run_series series_of(const hl_bench_result *result, size_t subject, hl_gauge gauge,
@@ -133,19 +131,15 @@ hl_series_spread hl_bench_spread(const hl_bench_result *result, size_t subject, 
 
 bool hl_bench_is_mostly_shell(const hl_bench_result *result, hl_gauge gauge)
 {
-    for (size_t i = 0; i < result->runs->values.len; i++) {
-        hl_run_value value = result->runs->values.at[i];
-        if (value.metric == gauge && hl_is_mostly_overhead(value.stored, value.overhead))
+    HL_EACH (const hl_run_value, value, result->runs->values)
+        if (value->metric == gauge && hl_is_mostly_overhead(value->stored, value->overhead))
             return true;
-    }
     return false;
 }
 
 double hl_bench_error_rate_each(const hl_bench_result *result)
 {
-    size_t comparisons = 0;
-    for (size_t i = 0; i < result->count; i++)
-        comparisons += hl_bench_has_base(result, i);
+    size_t comparisons = HL_SUM(size_t, i, result->count, hl_bench_has_base(result, i));
     return result->error_rate / (double)HL_MAX(comparisons, 1);
 }
 
@@ -170,13 +164,12 @@ hl_match hl_bench_compare(const hl_bench_result *result, size_t subject, hl_gaug
 /* Whether a subject's own typical figure is known to within the margin. */
 static bool is_level_known(const hl_bench_result *result, size_t subject)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_sample values = values_with_shell(result, subject, result->question.metric, &arena);
     double *ones = HL_ARENA_NEW(&arena, double, values.count);
     for (size_t i = 0; i < values.count; i++)
         ones[i] = 1;
     hl_change level = hl_change_paired(ones, values.values, values.count, result->error_rate);
-    hl_arena_free(&arena);
     return (log1p(level.high) - log1p(level.low)) / 2 <= result->question.margin;
 }
 

@@ -61,14 +61,13 @@ static bool is_settled(const hl_diff *diff, const hl_diff_row *row)
 static bool are_settled(const hl_harness_rounds *rounds, const hl_bench_result *result)
 {
     HL_AUTO(hl_gate) gate = {{result->question.gate}};
-    hl_diff diff;
+    HL_AUTO(hl_diff) diff = {0};
     bool settled = hl_harness_compare(rounds, result, &gate, &diff, HL_UNREPORTED);
     for (size_t i = 0; i < diff.rows.len; i++)
         settled &= is_settled(&diff, &diff.rows.at[i]);
     for (size_t i = 0; hl_gate_is_set(&gate) && i < gate.checks.len; i++)
         settled &= gate.checks.at[i].kind != HL_CHECK_CHANGE ||
                    gate.checks.at[i].result != HL_GATE_UNDECIDED;
-    hl_diff_free(&diff);
     return settled;
 }
 

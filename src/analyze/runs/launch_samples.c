@@ -57,10 +57,7 @@ static bool cost_of_operations(const hl_launch_samples *samples, double settle_s
 
 static size_t first_settled_tick(const hl_launch_samples *samples, double settle_s)
 {
-    size_t first = 0;
-    while (first < samples->ticks.len && samples->ticks.at[first].time_s < settle_s)
-        first++;
-    return first;
+    return HL_COUNT_WHILE(i, samples->ticks.len, samples->ticks.at[i].time_s < settle_s);
 }
 
 static double cost_of_idling(const hl_launch_samples *samples, double settle_s)
@@ -99,12 +96,11 @@ static void find_memory(const hl_launch_samples *samples, double settle_s, doubl
 {
     HL_AUTOFREE HL_VEC(double) settled = {0};
     double peak = samples->peak_bytes;
-    for (size_t i = 0; i < samples->ticks.len; i++) {
-        hl_usage_sample tick = samples->ticks.at[i];
-        peak = fmax(peak, tick.resident_bytes);
-        if ((settle_s > 0 || samples->dismissed) && tick.time_s >= settle_s &&
-            tick.resident_bytes > 0)
-            HL_PUSH(settled, tick.resident_bytes);
+    HL_EACH (const hl_usage_sample, tick, samples->ticks) {
+        peak = fmax(peak, tick->resident_bytes);
+        if ((settle_s > 0 || samples->dismissed) && tick->time_s >= settle_s &&
+            tick->resident_bytes > 0)
+            HL_PUSH(settled, tick->resident_bytes);
     }
     figures[HL_LAUNCH_RSS_PEAK] = peak / MEGABYTE;
     figures[HL_LAUNCH_RSS] = (settled.len ? hl_median(settled.at, settled.len) : peak) / MEGABYTE;

@@ -89,15 +89,14 @@ static bool mixes_machines(const hl_runs *runs)
 static void count_failures(hl_run_table *table, const hl_view_options *options)
 {
     HL_AUTO(hl_map) ids = {0};
-    for (size_t i = 0; i < table->runs->failures.len; i++) {
-        hl_run_failure one = table->runs->failures.at[i];
-        hl_str name = name_of(table, one.run.benchmark, one.run.variant);
+    HL_EACH (const hl_run_failure, one, table->runs->failures) {
+        hl_str name = name_of(table, one->run.benchmark, one->run.variant);
         if (name.len && !hl_view_keeps_name(options, name))
             continue;
-        uint32_t id = HL_INTERN(&ids, one.run.benchmark, one.run.variant, table->failed,
+        uint32_t id = HL_INTERN(&ids, one->run.benchmark, one->run.variant, table->failed,
                                 (hl_failed_runs){name});
         table->failed.at[id].count++;
-        table->failed.at[id].timed |= one.timed;
+        table->failed.at[id].timed |= one->timed;
     }
 }
 
@@ -198,9 +197,8 @@ hl_series_spread hl_series_spread_of(const hl_run_series *series)
         spread.observations += HL_MAX(series->measurements[i]->stands_for, 1);
         spread.mean += sorted[i] / (double)count;
     }
-    double squares = 0;
-    for (size_t i = 0; i < count; i++)
-        squares += (sorted[i] - spread.mean) * (sorted[i] - spread.mean);
+    double squares =
+        HL_SUM(double, i, count, (sorted[i] - spread.mean) * (sorted[i] - spread.mean));
     spread.min = sorted[0];
     spread.max = sorted[count - 1];
     spread.deviation = count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;

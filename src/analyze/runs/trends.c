@@ -96,11 +96,10 @@ static size_t mark_spikes(const hl_trend *trend, size_t step_age, double size, b
 {
     const double alike = 0.6;
     size_t count = 0;
-    for (size_t i = 0; i < trend->watch.spikes.len; i++) {
-        hl_spike spike = trend->watch.spikes.at[i];
-        size_t age = trend->watched - 1 - spike.at + trend->commits_since;
-        if (age <= step_age || age - step_age > SPIKE_MEMORY || (spike.size > 0) != (size > 0) ||
-            fabs(spike.size) < alike * fabs(size))
+    HL_EACH (const hl_spike, spike, trend->watch.spikes) {
+        size_t age = trend->watched - 1 - spike->at + trend->commits_since;
+        if (age <= step_age || age - step_age > SPIKE_MEMORY || (spike->size > 0) != (size > 0) ||
+            fabs(spike->size) < alike * fabs(size))
             continue;
         count++;
         if (ages)
@@ -159,8 +158,7 @@ bool hl_trends_find(const hl_runs *runs, const hl_trend_options *options, hl_tre
     const hl_view_options *view = options->view;
     hl_strings others = {0};
     size_t of_metric = 0;
-    for (size_t i = 0; i < history->series.len; i++) {
-        const hl_history_series *series = &history->series.at[i];
+    HL_EACH (const hl_history_series, series, history->series) {
         if (series->points.len == 0)
             continue;
         if (!has_metric(series, view->metric)) {

@@ -68,8 +68,7 @@ static void extend_path(hl_buf *path, level *outer, hl_str key)
 static void flatten(hl_sql_row *row, hl_arg entry, levels *open)
 {
     hl_buf *path = &row->text;
-    path->len = 0;
-    hl_buf_add(path, entry.key);
+    hl_buf_set(path, entry.key);
     for (hl_args rest = entry.inside;; hl_args_step(&rest, &entry)) {
         if (entry.kind == HL_ARG_END && open->len) {
             open->len--;

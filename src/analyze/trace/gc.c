@@ -27,8 +27,7 @@ typedef struct {
 static void take_pauses(gc_meter *meter, const hl_track *track)
 {
     meter->pauses.len = 0;
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
+    HL_EACH (const hl_span, span, track->spans) {
         if (!(span->flags & HL_SPAN_PAUSE))
             continue;
         int64_t end = span->flags & HL_SPAN_UNFINISHED ? INT64_MAX : hl_span_end(span);
@@ -139,9 +138,7 @@ static void take_worker(gc_meter *meter, size_t index, hl_fixed sampled_time)
  * one's extent is then taken from its spans. */
 static hl_window extent_of(const hl_trace *trace, uint32_t process)
 {
-    size_t runs = 0;
-    for (size_t i = 0; i < trace->tracks.len; i++)
-        runs += trace->tracks.at[i].has_pauses;
+    size_t runs = HL_SUM(size_t, i, trace->tracks.len, trace->tracks.at[i].has_pauses);
     if (trace->inputs.len == 1 && runs == 1)
         return (hl_window){trace->start, trace->end};
     hl_window extent = HL_EMPTY_WINDOW;
@@ -184,9 +181,7 @@ static hl_spread spread_and_free(durations *values)
 bool hl_measure_gc(const hl_trace *trace, const hl_span_scope *scope, hl_gc_report *out)
 {
     *out = (hl_gc_report){0};
-    size_t first = 0;
-    while (first < trace->tracks.len && !trace->tracks.at[first].has_pauses)
-        first++;
+    size_t first = HL_COUNT_WHILE(i, trace->tracks.len, !trace->tracks.at[i].has_pauses);
     if (first == trace->tracks.len)
         return false;
     gc_meter meter = {trace, &scope->window, .out = out};

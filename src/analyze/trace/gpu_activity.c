@@ -57,8 +57,7 @@ static bool find_correlation(const hl_trace *trace, const hl_track *track, const
 static void collect_copy_ends(measurer *work)
 {
     const hl_trace *trace = work->trace;
-    for (size_t i = 0; i < trace->tracks.len; i++) {
-        const hl_track *track = &trace->tracks.at[i];
+    HL_EACH (const hl_track, track, trace->tracks) {
         for (size_t k = 0; track->kind == HL_TRACK_GPU && k < track->spans.len; k++) {
             const hl_span *span = &track->spans.at[k];
             copy_end copy;

@@ -91,11 +91,7 @@ static void charge_thread(explainer *work, const host_gap *gaps, size_t count)
     }
 }
 
-static int longest_first(const void *context, uint32_t a, uint32_t b)
-{
-    const hl_host_span *all = context;
-    return HL_COMPARE(all[b].time, all[a].time);
-}
+HL_DEFINE_SORT(sort_longest_first, hl_host_span, a->time > b->time)
 
 static void find_host_spans(explainer *work)
 {
@@ -116,7 +112,7 @@ static void find_host_spans(explainer *work)
                     (hl_host_span){
                         hl_str_copy(work->context->arena, hl_span_group_name(&work->names, i)),
                         work->by_name.at[i]});
-    HL_SORT(work->result.host_spans, longest_first, work->result.host_spans.at);
+    sort_longest_first(work->result.host_spans.at, work->result.host_spans.len);
     hl_span_groups_free(&work->names);
     free(work->by_name.at);
 }

@@ -25,11 +25,9 @@ static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)
     for (size_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         census *own = &found[hl_track_process(trace, t)->input];
-        for (size_t i = 0; i < track->spans.len; i++) {
-            const hl_span *span = &track->spans.at[i];
+        HL_EACH (const hl_span, span, track->spans)
             if ((span->flags & (HL_SPAN_STEP | HL_SPAN_UNCOUNTED)) == HL_SPAN_STEP)
                 add_step(span->flags & HL_SPAN_STATED_STEP ? &own->stated : &own->named, span);
-        }
     }
     for (size_t i = 0; i < trace->inputs.len; i++)
         if (found[i].stated.count || found[i].named.count > 1)
@@ -68,12 +66,11 @@ hl_gpu_period *hl_gpu_periods(const hl_trace *trace, hl_gpu_launches *launches,
 {
     bool is_chosen = chosen->from != INT64_MIN || chosen->to != INT64_MAX;
     hl_gpu_period *periods = HL_NEW(hl_gpu_period, trace->inputs.len);
-    hl_window *extents = hl_input_extents(trace, !is_chosen);
+    HL_AUTOFREE hl_window *extents = hl_input_extents(trace, !is_chosen);
     for (size_t i = 0; i < trace->inputs.len; i++) {
         int64_t from = HL_MAX(extents[i].from, chosen->from);
         periods[i].window = (hl_window){from, HL_MAX(HL_MIN(extents[i].to, chosen->to), from)};
     }
-    free(extents);
     if (!is_chosen) {
         narrow_to_steps(trace, periods);
         extend_over_backlog(trace, launches, periods);

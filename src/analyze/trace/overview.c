@@ -31,10 +31,9 @@ void hl_overview_meter_free(hl_overview_meter *meter)
     if (!meter)
         return;
     if (meter->ranker) {
-        hl_span_ranking unused;
+        HL_AUTO(hl_span_ranking) unused = {0};
         hl_error unreported;
         hl_span_ranker_finish(meter->ranker, NULL, &unused, &unreported);
-        hl_span_ranking_free(&unused);
     }
     for (size_t i = 0; i < meter->shares.len; i++) {
         hl_activity_meter_free(&meter->shares.at[i].activity);
@@ -78,14 +77,13 @@ bool hl_overview_finish(hl_overview_meter *meter, const hl_trace *trace, const h
                         const hl_observer *observer, hl_overview *out, hl_error *err)
 {
     *out = (hl_overview){.activity = hl_measure_activity(trace, scope)};
-    hl_name_total *names = HL_NEW(hl_name_total, hl_strings_count(&trace->strings));
+    HL_AUTOFREE hl_name_total *names = HL_NEW(hl_name_total, hl_strings_count(&trace->strings));
     HL_EACH (const share, own, meter->shares) {
         hl_activity_merge(&out->activity, &own->activity.found);
         for (size_t name = 0; name < meter->name_count; name++)
             hl_name_total_merge(&names[name], &own->names[name]);
     }
     out->has_iterations = hl_iterations_are_obvious(trace, names);
-    free(names);
     hl_span_ranker *ranker = meter->ranker;
     meter->ranker = NULL;
     hl_span_ranker_add(ranker, trace, scope);

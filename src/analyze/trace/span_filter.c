@@ -20,12 +20,11 @@ bool hl_span_filter_track(hl_span_filter *filter, size_t track)
         return false;
     if (!pattern)
         return true;
-    hl_buf label = {0};
+    HL_AUTO(hl_buf) label = {0};
     hl_track_label(trace, asked, &label);
     bool wanted =
         hl_select_thread(pattern, hl_buf_str(&label),
                          trace->processes.at[asked->process].pid.number, asked->tid.number);
-    hl_buf_free(&label);
     filter->matched |= wanted ? THREAD : 0U;
     return wanted;
 }

@@ -66,9 +66,7 @@ static int64_t round_duration(size_t index)
 int64_t hl_outline_threshold(const hl_track *tracks, size_t count, size_t most)
 {
     enum { LONGEST = 56 }; /* Beyond any trace. */
-    size_t spans = 0;
-    for (size_t i = 0; i < count; i++)
-        spans += tracks[i].spans.len;
+    size_t spans = HL_SUM(size_t, i, count, tracks[i].spans.len);
     if (spans <= most)
         return 0;
     return round_duration(

@@ -116,7 +116,7 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
 static void add_spans(walker *rank, size_t index, const hl_track *track, size_t repeated, int sign)
 {
     const hl_window *window = &rank->filter.scope.window;
-    hl_segments segments = hl_segments_of(track);
+    HL_AUTO(hl_segments) segments = hl_segments_of(track);
     size_t count = segments.track.spans.len;
     HL_RESERVE(rank->self, count + segments.longest.len);
     hl_track_self_times(&segments.track, window, rank->self.at);
@@ -127,7 +127,8 @@ static void add_spans(walker *rank, size_t index, const hl_track *track, size_t 
         of_spans += count;
         hl_track_self_times(track, window, of_spans);
     }
-    uint8_t *verdicts = hl_span_filter_judge_segments(&rank->filter, index, &segments.track);
+    HL_AUTOFREE uint8_t *verdicts =
+        hl_span_filter_judge_segments(&rank->filter, index, &segments.track);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t span = hl_segment_span(&segments, i);
         bool counts = span >= repeated && hl_main_segment(&segments, span) == i;
@@ -136,8 +137,6 @@ static void add_spans(walker *rank, size_t index, const hl_track *track, size_t 
     }
     while (rank->open.len)
         close_span(rank);
-    free(verdicts);
-    hl_segments_free(&segments);
 }
 
 /* The first spans are `repeated`, as in hl_piece. An earlier piece has counted the times that they
@@ -194,9 +193,9 @@ static void describe_rows(void *context)
 static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
 {
     walker *all = &ranker->all;
-    hl_spread *binned =
+    HL_AUTOFREE hl_spread *binned =
         ranker->bins.all.len ? hl_duration_bins_finish(&ranker->bins, all->sums.len) : NULL;
-    hl_ids order = {0};
+    HL_AUTOFREE hl_ids order = {0};
     for (uint32_t i = 0; i < all->sums.len; i++)
         if (all->sums.at[i].row.count || all->sums.at[i].row.total)
             HL_PUSH(order, i);
@@ -206,8 +205,6 @@ static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
         HL_PUSH(out->rows, all->sums.at[order.at[i]].row);
     hl_threads_run(HL_MIN(ranker->threads, all->spans / SPANS_FOR_A_THREAD + 1), describe_rows,
                    &(row_work){all, binned, out});
-    free(order.at);
-    free(binned);
 }
 
 /* Each thread has a walker of its own, and takes the next track when it is free. */
@@ -275,9 +272,7 @@ static bool has_patterns(const hl_view_options *view)
 
 static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
 {
-    size_t spans = 0;
-    for (size_t i = 0; i < trace->tracks.len; i++)
-        spans += trace->tracks.at[i].spans.len;
+    size_t spans = HL_SUM(size_t, i, trace->tracks.len, trace->tracks.at[i].spans.len);
     size_t useful = has_patterns(scope->view) ? 1 : spans / SPANS_FOR_A_THREAD;
     return HL_MAX(HL_MIN(scope->threads, useful), 1);
 }

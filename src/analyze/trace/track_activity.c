@@ -10,10 +10,7 @@ HL_DEFINE_SORT(sort_earliest_first, hl_window, a->from < b->from)
 int64_t hl_union_length(hl_window *stretches, size_t count, hl_window window)
 {
     sort_earliest_first(stretches, count);
-    int64_t length = 0;
-    for (size_t i = 0; i < count; i++)
-        length += hl_window_cover(&window, stretches[i].from, stretches[i].to);
-    return length;
+    return HL_SUM(int64_t, i, count, hl_window_cover(&window, stretches[i].from, stretches[i].to));
 }
 
 hl_window *hl_input_extents(const hl_trace *trace, bool only_calls)
@@ -114,11 +111,10 @@ void hl_activity_meter_add(hl_activity_meter *meter, const hl_piece *piece)
         meter->is_named = false;
     }
     meter->is_begun = !piece->is_last;
-    uint8_t *verdicts = hl_span_filter_judge_names(&meter->filter, piece->track);
+    HL_AUTOFREE uint8_t *verdicts = hl_span_filter_judge_names(&meter->filter, piece->track);
     meter->is_named |=
         !verdicts || memchr(verdicts, 0, meter->filter.trace->tracks.at[piece->track].spans.len);
     measure_piece(meter, piece, verdicts);
-    free(verdicts);
     if (piece->is_last && meter->is_named && meter->load.spans) {
         HL_PUSH(meter->found.tracks, meter->load);
         offer_gaps(&meter->found, &meter->gaps);

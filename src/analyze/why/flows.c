@@ -71,11 +71,9 @@ void hl_cut_at_flows(hl_graph_builder *build)
         }
     }
     sort_side_points(build->side_points.at, build->side_points.len);
-    for (size_t i = 0; i < build->side_points.len; i++) {
-        hl_side_point *side = &build->side_points.at[i];
+    HL_EACH (hl_side_point, side, build->side_points)
         HL_PUSH(build->cuts, (hl_cut){hl_span_end(hl_span_at(trace, side->child)),
                                       side->child.track, &side->after_child});
-    }
 }
 
 /* A span that sends or receives while its child runs, as one with concurrent calls does, goes on

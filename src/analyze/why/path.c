@@ -43,11 +43,7 @@ static void walk_back(const hl_graph *graph, hl_graph_step step, bool with_legs,
     }
 }
 
-static int longest_first(const void *context, uint32_t a, uint32_t b)
-{
-    const hl_path_row *rows = context;
-    return HL_COMPARE(rows[b].time, rows[a].time);
-}
+HL_DEFINE_SORT(sort_longest_first, hl_path_row, a->time > b->time)
 
 hl_critical_path hl_find_critical_path(const hl_graph *graph, bool with_legs)
 {
@@ -74,7 +70,7 @@ hl_critical_path hl_find_critical_path(const hl_graph *graph, bool with_legs)
         largest[context->name] = HL_MAX(largest[context->name], time);
     }
     path.length /= (double)graph->steps.len;
-    HL_SORT(path.rows, longest_first, path.rows.at);
+    sort_longest_first(path.rows.at, path.rows.len);
     return path;
 }
 

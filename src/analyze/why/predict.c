@@ -258,18 +258,14 @@ static hl_advice try_removing(trial *test, const hl_critical_path *path, uint32_
     return weigh(test, path, trouble_of(test->graph, &test->contexts[largest]), name);
 }
 
-static int largest_gain_first(const void *context, uint32_t a, uint32_t b)
-{
-    const hl_advice *all = context;
-    return HL_COMPARE(all[b].gain, all[a].gain);
-}
+HL_DEFINE_SORT(sort_by_gain, hl_advice, a->gain > b->gain)
 
 hl_advice_list hl_advise(const hl_graph *graph, const hl_critical_path *path)
 {
     trial test = begin_trial(graph);
     hl_advice_list list = {0};
     double by_one_name[HL_TROUBLES] = {0};
-    hl_ids names = find_candidates(graph, path);
+    HL_AUTOFREE hl_ids names = find_candidates(graph, path);
     for (size_t i = 0; i < names.len; i++) {
         hl_advice advice = try_removing(&test, path, names.at[i]);
         by_one_name[advice.trouble] = HL_MAX(by_one_name[advice.trouble], advice.gain);
@@ -284,10 +280,9 @@ hl_advice_list hl_advise(const hl_graph *graph, const hl_critical_path *path)
         if (0.9 * advice.gain > by_one_name[trouble])
             HL_PUSH(list, advice);
     }
-    HL_SORT(list, largest_gain_first, list.at);
+    sort_by_gain(list.at, list.len);
     while (list.len && HL_LAST(list).gain <= LEAST_GAIN * path->length)
         list.len--;
-    free(names.at);
     end_trial(&test);
     return list;
 }

@@ -153,10 +153,8 @@ static void stay_in(tracer *work, uint32_t calls, int64_t end)
         HL_PUSH(work->path, calls);
     for (calls = work->root; calls != HL_ROOT; calls = work->calls.nodes.at[calls].parent)
         HL_PUSH(work->path, calls);
-    size_t depth = 0;
-    while (depth < HL_MIN(work->open_calls.len, work->path.len) &&
-           work->open_calls.at[depth] == work->path.at[work->path.len - 1 - depth])
-        depth++;
+    size_t depth = HL_COUNT_WHILE(i, HL_MIN(work->open_calls.len, work->path.len),
+                                  work->open_calls.at[i] == work->path.at[work->path.len - 1 - i]);
     work->open_calls.len = work->open_spans.len = depth;
     hl_track *track = &work->trace->tracks.at[work->track];
     for (size_t i = work->path.len - depth; i-- > 0;) {

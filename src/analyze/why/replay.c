@@ -123,8 +123,7 @@ static int64_t *find_usual_lags(const hl_graph *graph)
 {
     int64_t *usual = HL_NEW(int64_t, 2 * graph->contexts.len);
     HL_AUTOFREE HL_VEC(lag_sample) samples = {0};
-    for (const hl_graph_node *node = graph->nodes.at;
-         node && node < graph->nodes.at + graph->nodes.len; node++) {
+    HL_EACH (const hl_graph_node, node, graph->nodes) {
         if (node->edges == node[1].edges)
             continue;
         const hl_edge *edge = find_binding(graph, node, usual);
@@ -212,10 +211,9 @@ double hl_graph_replay(const hl_graph *graph, const hl_scenario *scenario, doubl
         for (uint32_t n = graph->order.at[i].first; n < graph->order.at[i].end; n++)
             delays[n] = replay_node(graph, scenario, delays, n);
     double sum = 0;
-    for (size_t i = 0; i < graph->steps.len; i++) {
-        hl_graph_step step = graph->steps.at[i];
-        int64_t recorded = graph->nodes.at[step.finish].time - graph->nodes.at[step.start].time;
-        sum += fmax((double)recorded + delays[step.finish] - delays[step.start], 0);
+    HL_EACH (const hl_graph_step, step, graph->steps) {
+        int64_t recorded = graph->nodes.at[step->finish].time - graph->nodes.at[step->start].time;
+        sum += fmax((double)recorded + delays[step->finish] - delays[step->start], 0);
     }
     return sum / (double)graph->steps.len;
 }

@@ -30,8 +30,7 @@ static void plan_step(hl_graph_builder *build, const hl_iteration *iteration, ui
                          {HL_NONE},
                          (uint32_t)build->last_work.len,
                          .selected = iteration->selected};
-    for (size_t i = 0; i < iteration->member_count; i++) {
-        const hl_iteration_member *member = &iteration->members[i];
+    HL_EACH_OF (const hl_iteration_member, member, iteration->members, iteration->member_count) {
         int64_t end = hl_span_end(member->span);
         if (!(member->span->flags & HL_SPAN_GPU_WORK) || end > iteration->finish)
             continue;
@@ -60,7 +59,7 @@ bool hl_plan_steps(hl_graph_builder *build, const hl_graph_options *options,
                                     .scope = options->scope,
                                     .grouping = build->graph->names.grouping,
                                     .no_guess = true};
-    hl_iterations found;
+    HL_AUTO(hl_iterations) found = {0};
     bool ok = hl_iterations_find(trace, &wanted, NULL, &found, err);
     HL_AUTOFREE uint32_t *slots = hl_alloc_ids(trace->tracks.len);
     for (size_t i = 0; ok && i < found.all.len; i++) {
@@ -77,7 +76,6 @@ bool hl_plan_steps(hl_graph_builder *build, const hl_graph_options *options,
                   "'%s' is no span on a thread, so the whole trace is taken as one step",
                   found.name.ptr);
     ok |= !options->step_name && found.all.len == 0;
-    hl_iterations_free(&found);
     return ok;
 }
 
@@ -96,8 +94,7 @@ static void link_planned_steps(hl_graph_builder *build)
     bool are_independent = arrive_on_their_own(build);
     HL_AUTOFREE uint32_t *finishes =
         hl_alloc_ids(build->trace->tracks.len); /* The latest on each. */
-    for (size_t i = 0; i < build->steps.len; i++) {
-        const hl_step_plan *plan = &build->steps.at[i];
+    HL_EACH (const hl_step_plan, plan, build->steps) {
         hl_span_nodes own = hl_nodes_of(build, plan->span);
         hl_graph_step step = {.context = graph->nodes.at[own.end].context};
         step.start = hl_add_junction(graph);

@@ -272,9 +272,9 @@ void hl_link_ranks(hl_graph_builder *build)
 {
     hl_graph *graph = build->graph;
     const hl_ranks *ranks = &graph->ranks;
-    size_t lone = 0;
-    for (size_t n = 0; n < graph->nodes.len; n++)
-        lone += graph->contexts.at[graph->nodes.at[n].context].meaning == HL_MEANS_COMMUNICATION;
+    size_t lone =
+        HL_SUM(size_t, n, graph->nodes.len,
+               graph->contexts.at[graph->nodes.at[n].context].meaning == HL_MEANS_COMMUNICATION);
     for (size_t i = 0; i < ranks->matched.len; i++) {
         const hl_rank_part *parts = &ranks->parts.at[ranks->matched.at[i].first];
         uint32_t count = ranks->matched.at[i].count;

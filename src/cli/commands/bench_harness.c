@@ -51,7 +51,7 @@ static void write_page(hl_bench_arguments *given, const hl_bench_result *result,
 static bool write_comparison(hl_bench_arguments *given, const hl_bench_result *result,
                              const hl_revisions *revisions, hl_document *document, hl_error *err)
 {
-    hl_diff diff;
+    HL_AUTO(hl_diff) diff = {0};
     bool ok = hl_harness_compare(given->plan.harness, result, &given->gate, &diff, err);
     bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
     if (ok && !is_page) {
@@ -68,7 +68,6 @@ static bool write_comparison(hl_bench_arguments *given, const hl_bench_result *r
         write_page(given, result, &diff, document);
     else if (ok)
         ok = hl_job_write(&given->job, false, err);
-    hl_diff_free(&diff);
     return ok;
 }
 

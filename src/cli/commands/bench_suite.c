@@ -53,7 +53,7 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
     HL_AUTO(hl_capture) capture = {0};
     HL_AUTO(hl_board) board = {.noise = NAN};
     static const hl_needs needs = {HL_KIND_RUNS, .parts = HL_NEED_FAILED_RUNS};
-    hl_read_request flags = {hl_format_launches.name, .tuning = hl_tuning_default()};
+    hl_read_request flags = {hl_format_launches.name};
     bool ok = hl_load_file(path, &needs, &flags, &capture, err);
     hl_board_input input = {"", &(hl_board_source){capture.runs, output}, 1, &job->view};
     ok = ok && hl_board_add(&board, &input, err);

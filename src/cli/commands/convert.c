@@ -53,11 +53,10 @@ static bool write_folded(hl_job *job, hl_error *err)
 {
     job->view.for_folding = true;
     job->view.thread_roots = hl_job_wants_thread_roots(job);
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
     hl_write_folded(&view, (hl_folded_options){.is_recognised = hl_is_plainly_folded}, job->sink);
-    hl_view_free(&view);
     return true;
 }
 
@@ -78,11 +77,10 @@ static bool write_pprof(hl_job *job, hl_error *err)
 static bool write_speedscope(hl_job *job, hl_error *err)
 {
     job->view.thread_roots = true;
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
     hl_write_speedscope(&view, hl_job_title(job, &view.names), &job->capture.doubts, job->sink);
-    hl_view_free(&view);
     return true;
 }
 

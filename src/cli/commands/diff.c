@@ -73,9 +73,7 @@ static bool check_usage(diff_arguments *arguments, hl_error *err)
     const hl_operands *files = &arguments->job.operands;
     if (arguments->base_count == 0 || arguments->base_count == files->len)
         return hl_fail(err, HL_ERR_USAGE, "--vs needs a file on each side");
-    size_t piped = 0;
-    for (size_t i = 0; i < files->len; i++)
-        piped += strcmp(files->at[i], "-") == 0;
+    size_t piped = HL_SUM(size_t, i, files->len, strcmp(files->at[i], "-") == 0);
     if (piped > 1)
         return hl_fail(err, HL_ERR_USAGE, "only one of the files can be standard input");
     if (hl_iterations_are_chosen(&arguments->diff.iterations) && arguments->diff.no_iterations)

@@ -28,9 +28,8 @@ static bool run(void *context, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE, "doctor takes no files");
     if (!hl_job_set_up(job, err) || !hl_job_open_output(job, err))
         return false;
-    hl_findings found = hl_examine_machine(&job->arena);
+    HL_AUTOFREE hl_findings found = hl_examine_machine(&job->arena);
     report(&found, &job->answer);
-    free(found.at);
     return hl_job_write(job, false, err);
 }
 

@@ -36,7 +36,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     job->view.thread_roots =
         !arguments->merge_threads && (of_spans || hl_job_wants_thread_roots(job));
     hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
     flame->doubts = &job->capture.doubts;
@@ -50,7 +50,6 @@ static bool draw(flame_arguments *arguments, hl_error *err)
               hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: the weights add up to 0");
     if (ok)
         hl_draw_flame(&view, flame, job->sink);
-    hl_view_free(&view);
     return ok;
 }
 

@@ -61,7 +61,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     options->skip_after = arguments->skip_after.at;
     options->skip_after_count = arguments->skip_after.len;
     hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
     bool heaviest_first = arguments->order == ORDER_BY_FORMAT ? traits.folds_heaviest_first
@@ -69,7 +69,6 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     hl_write_folded(&view,
                     (hl_folded_options){heaviest_first, .threads = job->request.tuning.threads},
                     job->sink);
-    hl_view_free(&view);
     return true;
 }
 

@@ -35,10 +35,8 @@ static void keep_notice(void *context, hl_notice_kind kind, const char *message)
         hl_str_take(&text, HL_S(": "));
     hl_strings_intern(&f->notices, text);
     /* A message that differs only in its counts is no news. */
-    size_t known = hl_strings_count(&f->announced);
     hl_str kind_of_message = {text.ptr, strcspn(text.ptr, "0123456789")};
-    if ((!f->redraws || f->job->strict) &&
-        hl_strings_intern(&f->announced, kind_of_message) == known)
+    if ((!f->redraws || f->job->strict) && hl_strings_add(&f->announced, kind_of_message))
         hl_notify(&f->job->console->observer, kind, "%s", text.ptr);
 }
 

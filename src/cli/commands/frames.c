@@ -96,7 +96,7 @@ static bool view_phases(const frames_arguments *arguments,
                         hl_error *err)
 {
     const hl_job *job = &arguments->job;
-    hl_phase_summary summary;
+    HL_AUTO(hl_phase_summary) summary = {0};
     bool ok = hl_phases_summarise(job->capture.runs, arguments->ab_skip, arguments->margin,
                                   &summary, err);
     if (ok && !summary.base && options->for_programs)
@@ -104,7 +104,6 @@ static bool view_phases(const frames_arguments *arguments,
                   "no configuration is called base, so there are no differences or verdicts");
     if (ok)
         hl_report_phases(document, &summary, options);
-    hl_phase_summary_free(&summary);
     return ok;
 }
 
@@ -134,14 +133,13 @@ static bool view_iterations(const frames_arguments *arguments,
     find.grouping = grouping_of(arguments);
     if (arguments->timeline.len)
         find.numbers = (hl_iteration_numbers){&HL_LAST(arguments->timeline), 1, 1};
-    hl_iterations iterations;
+    HL_AUTO(hl_iterations) iterations = {0};
     bool ok =
         hl_iterations_find(job->capture.trace, &find, job->request.observer, &iterations, err);
     if (ok && arguments->timeline.len)
         ok = view_timeline(job, &iterations, options, document, err);
     else if (ok)
         hl_report_iterations(document, &iterations, options);
-    hl_iterations_free(&iterations);
     return ok;
 }
 

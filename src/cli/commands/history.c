@@ -60,7 +60,7 @@ static bool list_medians(history_arguments *arguments, const char *metric, hl_hi
     hl_arena *arena = &arguments->job.arena;
     hl_view_options view = arguments->job.view;
     view.metric = metric;
-    hl_run_table table;
+    HL_AUTO(hl_run_table) table = {0};
     bool ok = hl_run_table_build(arguments->job.capture.runs, &view, &table, err);
     common.texts[HL_ENTRY_METRIC] = table.metric;
     common.texts[HL_ENTRY_UNIT] = table.unit;
@@ -75,7 +75,6 @@ static bool list_medians(history_arguments *arguments, const char *metric, hl_hi
         common.figures[HL_ENTRY_VALUE] = hl_series_spread_of(series).median;
         HL_PUSH(update->entries, common);
     }
-    hl_run_table_free(&table);
     return ok;
 }
 
@@ -164,7 +163,7 @@ static bool show_history(history_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const char *file = hl_source_name_of(arguments->file);
-    hl_trends trends = {0};
+    HL_AUTO(hl_trends) trends = {0};
     arguments->trends.view = &job->view;
     arguments->trends.threads = job->request.tuning.threads;
     arguments->trends.limit = arguments->gate.options.limit;
@@ -173,7 +172,7 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     hl_doubt_keeper_init(&keeper, &job->capture.doubts, file, job->request.observer);
     arguments->trends.file = file;
     arguments->trends.observer = &keeper.observer;
-    hl_capture history;
+    HL_AUTO(hl_capture) history = {0};
     bool ok = hl_load_file(arguments->file, &(hl_needs){.wants_history = true}, &job->request,
                            &history, err);
     hl_console_settle(job->console);
@@ -192,8 +191,6 @@ static bool show_history(history_arguments *arguments, hl_error *err)
                          &job->answer);
         ok = hl_job_write(job, false, err);
     }
-    hl_trends_free(&trends);
-    hl_capture_free(&history);
     return ok;
 }
 

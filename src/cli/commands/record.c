@@ -232,13 +232,11 @@ static bool summarise(record_arguments *given, hl_error *err)
     /* A heap's summary has all its metrics, so there is no choice among them to tell of. */
     if (given->request.heap)
         job->view.metric = hl_heap_figure_name(HL_HEAP_ALLOCATED);
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
-    bool ok = hl_summarise_profile(&job->answer, &subject, &view, &job->view, err) &&
-              hl_job_write(job, true, err);
-    hl_view_free(&view);
-    return ok;
+    return hl_summarise_profile(&job->answer, &subject, &view, &job->view, err) &&
+           hl_job_write(job, true, err);
 }
 
 static bool write_outputs(record_arguments *given, hl_error *err)

@@ -42,7 +42,7 @@ static const hl_flag own_flags[] = {
 /* False if no phase is left after the warm-up. */
 static bool add_phases(const hl_job *job)
 {
-    hl_phase_summary summary;
+    HL_AUTO(hl_phase_summary) summary = {0};
     hl_error too_few;
     bool found =
         hl_phases_summarise(job->capture.runs, HL_WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few);
@@ -53,7 +53,6 @@ static bool add_phases(const hl_job *job)
                                                         job->capture.format});
         hl_html_add_document(job->sink, "phases", &document);
     }
-    hl_phase_summary_free(&summary);
     return found;
 }
 
@@ -76,7 +75,7 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     hl_iterations_options options = {
         arguments->iterations, .scope = hl_job_scope(job),
         .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
-    hl_iterations iterations;
+    HL_AUTO(hl_iterations) iterations = {0};
     HL_AUTO(hl_buf) notices = {0}; /* They concern this view alone. */
     hl_buf *for_all_views = job->console->transcript;
     job->console->transcript = &notices;
@@ -91,7 +90,6 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     else if (!wanted)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
                   err->message);
-    hl_iterations_free(&iterations);
     return found || !wanted;
 }
 
@@ -226,7 +224,7 @@ static void release_part(void *item)
 static bool add_views(report_arguments *arguments, hl_error *err)
 {
     static const hl_item_steps steps = {sizeof(page_part), make_part, write_part, release_part};
-    return hl_run_in_order(&steps, &(page_work){arguments, *arguments, err}, 0, PARTS,
+    return hl_run_in_order(&steps, &(page_work){arguments, *arguments, err}, PARTS,
                            HL_MIN(arguments->job.request.tuning.threads, PARTS));
 }
 

@@ -40,14 +40,12 @@ bool hl_job_summarise(hl_job *job, hl_overview_meter *meter, hl_error *err)
          (job->writes == HL_WRITES_PAGE && hl_negative_part(profile, 0) != HL_NONE)))
         job->view.metric = hl_net_metric_name(profile, 0).ptr;
     job->view.keeps_falls = true;
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_job_view(job, &view, err))
         return false;
     if (!view.stated)
         hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
-    bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
-    hl_view_free(&view);
-    return ok;
+    return hl_summarise_profile(document, &subject, &view, &job->view, err);
 }
 
 static bool run(void *context, hl_error *err)

@@ -28,7 +28,7 @@ static bool answer(hl_job *job, const char *text, hl_error *err)
 {
     const hl_observer *observer = &job->console->observer;
     hl_slice_options filters = {hl_job_scope(job)};
-    hl_sql_model model;
+    HL_AUTO(hl_sql_model) model = {0};
     hl_sql_query *query;
     if (strstr(text, "stack") || strstr(text, "STACK") || job->view.focus || job->view.ignore)
         hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
@@ -40,7 +40,6 @@ static bool answer(hl_job *job, const char *text, hl_error *err)
         hl_console_settle(job->console);
         ok = ok && hl_job_write(job, false, err);
     }
-    hl_sql_model_free(&model);
     return ok;
 }
 

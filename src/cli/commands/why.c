@@ -26,12 +26,11 @@ static bool parse_what_if(const hl_flag *flag, const char *text, void *target, h
         return hl_fail(err, HL_ERR_USAGE,
                        "'%s' is not REGEX=FACTOR with a factor from 0 to %d, such as gemm=0.5",
                        text, LARGEST_FACTOR);
-    hl_buf pattern = {0};
+    HL_AUTO(hl_buf) pattern = {0};
     hl_buf_add(&pattern, (hl_str){text, (size_t)(sign - text)});
     bool ok = hl_regex_compile(hl_buf_cstr(&pattern), &change.pattern, err);
     /* "launch" means spans, and is not to catch "[launch latency]". */
     change.matches_brackets = hl_str_contains(hl_buf_str(&pattern), HL_S("\\["));
-    hl_buf_free(&pattern);
     if (ok)
         HL_PUSH(arguments->changes, change);
     return ok;
@@ -88,12 +87,10 @@ static bool explain(why_arguments *arguments, hl_error *err)
     arguments->graph.scope = hl_job_scope(job);
     hl_why_options options = {arguments->changes.at, arguments->changes.len,
                               arguments->rows ? arguments->rows : SIZE_MAX};
-    hl_graph graph;
-    bool ok =
-        hl_graph_build(job->capture.trace, &arguments->graph, job->request.observer, &graph, err) &&
-        hl_report_why(document, &subject, &graph, &options, err);
-    hl_graph_free(&graph);
-    return ok;
+    HL_AUTO(hl_graph) graph = {0};
+    return hl_graph_build(job->capture.trace, &arguments->graph, job->request.observer, &graph,
+                          err) &&
+           hl_report_why(document, &subject, &graph, &options, err);
 }
 
 static bool run(void *context, hl_error *err)

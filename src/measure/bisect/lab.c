@@ -102,10 +102,9 @@ static bool measure(lab *self, const hl_trial *trial, hl_trial_round *out, size_
         if (!subjects[*failed])
             return false;
     }
-    hl_buf activity = {0};
+    HL_AUTO(hl_buf) activity = {0};
     hl_buf_printf(&activity, "round %zu", trial->rounds + 1);
     hl_progress(self->observer, hl_buf_cstr(&activity), 0, 0);
-    hl_buf_free(&activity);
     return hl_rounds_run(&self->rounds, subjects, trial, out, failed, err);
 }
 
@@ -199,10 +198,9 @@ static void look_for_harness(lab *self)
     plan.count = plan.min_rounds = plan.max_rounds = 1;
     plan.warmups = 0;
     plan.omits_flags = false;
-    hl_bench_result result;
+    HL_AUTO(hl_bench_result) result = {0};
     if (hl_bench_run(&plan, &result, HL_UNREPORTED) && result.hint)
         hl_notify(self->observer, HL_NOTICE_DOUBT, "%s", result.hint);
-    hl_bench_result_free(&result);
 }
 
 static void describe(lab *self)

@@ -103,7 +103,7 @@ static bool take_figures(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
     hl_view_options view = rounds->plan->harness->view;
     if (figure_count(rounds))
         view.metric = hl_strings_get(&rounds->metric, 1).ptr;
-    hl_run_table table;
+    HL_AUTO(hl_run_table) table = {0};
     bool ok = hl_run_table_build(rounds->lanes[lane].runner.figures[0], &view, &table, err) &&
               (table.all.len || hl_fail(err, HL_ERR_INPUT, "no benchmark is left to compare"));
     if (ok && !figure_count(rounds))
@@ -118,7 +118,6 @@ static bool take_figures(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
         if (id <= figure_count(rounds))
             values_of_lane(rounds, lane)[id - 1] = table.all.at[i].values[0];
     }
-    hl_run_table_free(&table);
     return ok;
 }
 
@@ -204,9 +203,7 @@ static bool open_lane(hl_bisect_rounds *rounds, size_t index, const hl_subject_s
     lane->plan.subjects = subject;
     lane->plan.count = 1;
     bool ok = hl_runner_open(&lane->runner, &lane->plan, err);
-    for (size_t i = 0; ok && i < lane->plan.warmups; i++)
-        ok = run_lane(rounds, index, err);
-    return ok;
+    return ok && HL_ALL(i, lane->plan.warmups, run_lane(rounds, index, err));
 }
 
 bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subjects,

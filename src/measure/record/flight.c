@@ -172,7 +172,7 @@ bool hl_flight_finish(hl_flight *flight, hl_recording *out, hl_error *err)
     const char *stop = hl_cstr_printf(&flight->arena, "JFR.stop name=hotlap-%d\n", (int)getpid());
     bool stopped = hl_process_is_jvm(flight->pid) && tell(flight, stop, "Stopped", &refusal);
     const char *path = path_of(flight, "samples");
-    hl_read_request flags = {.tuning = hl_tuning_default(), .observer = flight->request->observer};
+    hl_read_request flags = {.observer = flight->request->observer};
     if (ok && !hl_load_file(path, &needs, &flags, &out->capture, &refusal))
         ok = hl_fail(err, HL_ERR_CHILD, "the Flight Recorder of JVM %" PRIu32 " %s", flight->pid,
                      stopped ? "took no samples, since no thread ran Java code; to see where they "

@@ -156,9 +156,7 @@ static hl_str copy_stack(watcher *self, uint32_t tid, uint64_t sp)
 
 static sightings *sightings_of(watcher *self, uint32_t tid)
 {
-    uint32_t id = hl_map_intern(&self->thread_ids, tid, 0, self->threads.len);
-    if (id == self->threads.len)
-        HL_PUSH(self->threads, (sightings){0});
+    uint32_t id = HL_INTERN(&self->thread_ids, tid, 0, self->threads, (sightings){0});
     return &self->threads.at[id];
 }
 

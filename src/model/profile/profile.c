@@ -263,8 +263,7 @@ static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
     HL_AUTOFREE hl_frame *frames = hl_realloc(NULL, from->frames.len, sizeof *frames);
     uint32_t *places = hl_alloc_ids(hl_strings_count(&from->strings)); /* In `used`. */
     HL_VEC(hl_str) used = {0};
-    for (size_t i = 0; i < from->frames.len; i++) {
-        const hl_frame *frame = &from->frames.at[i];
+    HL_EACH (const hl_frame, frame, from->frames) {
         const uint32_t texts[] = {frame->name, frame->module, frame->file};
         for (size_t k = 0; k < HL_COUNT(texts); k++) {
             if (places[texts[k]] == HL_NONE) {

@@ -10,9 +10,8 @@ static bool times_add_up(const hl_profile *profile)
     bool add_up = profile->times.len > 0;
     for (size_t i = 0; add_up && i < profile->rows.len; i++)
         add_up = sums[i] <= INT64_MAX / 2 && sums[i] * HL_FIXED_ONE == profile->rows.at[i].weight;
-    for (size_t i = 0; add_up && i < profile->metrics.len; i++)
-        add_up = profile->metrics.at[i].total / HL_FIXED_ONE <= INT64_MAX / 2;
-    return add_up;
+    return add_up && HL_ALL(i, profile->metrics.len,
+                            profile->metrics.at[i].total / HL_FIXED_ONE <= INT64_MAX / 2);
 }
 
 void hl_profile_settle_times(hl_profile *profile, int64_t from_ns)

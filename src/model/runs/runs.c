@@ -29,10 +29,8 @@ uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_be
 
 uint32_t hl_runs_find_metric(const hl_runs *runs, hl_str name)
 {
-    for (uint32_t i = 0; i < runs->metrics.len; i++)
-        if (hl_str_eq(hl_runs_text(runs, runs->metrics.at[i].name), name))
-            return i;
-    return HL_NONE;
+    return HL_FIND(i, runs->metrics.len,
+                   hl_str_eq(hl_runs_text(runs, runs->metrics.at[i].name), name));
 }
 
 void hl_runs_add(hl_runs *runs, hl_str benchmark, hl_str variant)

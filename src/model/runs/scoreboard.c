@@ -33,10 +33,7 @@ _Static_assert(HL_COUNT(hl_figures) <= HL_MOST_FIGURES, "raise HL_MOST_FIGURES")
 
 uint32_t hl_figure_called(hl_str key)
 {
-    for (uint32_t i = 0; i < hl_figure_count; i++)
-        if (hl_str_eq(key, hl_str_of(hl_figures[i].key)))
-            return i;
-    return HL_NONE;
+    return HL_FIND(i, hl_figure_count, hl_str_eq(key, hl_str_of(hl_figures[i].key)));
 }
 
 bool hl_is_board_row_key(hl_str name)

@@ -76,12 +76,8 @@ static uint64_t number_of(hl_identity id)
 
 uint32_t hl_trace_process(hl_trace *trace, hl_identity pid)
 {
-    uint32_t id = hl_map_intern(&trace->scaffold->process_ids, number_of(pid), pid.text,
-                                trace->processes.len);
-    if (id == trace->processes.len)
-        HL_PUSH(trace->processes,
-                (hl_process){pid, .input = (uint32_t)trace->inputs.len - 1, .rank = HL_NONE});
-    return id;
+    return HL_INTERN(&trace->scaffold->process_ids, number_of(pid), pid.text, trace->processes,
+                     (hl_process){pid, .input = (uint32_t)trace->inputs.len - 1, .rank = HL_NONE});
 }
 
 static uint64_t rest_of_key(uint32_t process, hl_identity tid, hl_track_kind kind)
@@ -97,11 +93,8 @@ uint32_t hl_trace_find_track(const hl_trace *trace, uint32_t process, hl_identit
 
 uint32_t hl_trace_track(hl_trace *trace, uint32_t process, hl_identity tid, hl_track_kind kind)
 {
-    uint32_t id = hl_map_intern(&trace->scaffold->track_ids, number_of(tid),
-                                rest_of_key(process, tid, kind), trace->tracks.len);
-    if (id == trace->tracks.len)
-        HL_PUSH(trace->tracks, (hl_track){kind, process, tid});
-    return id;
+    return HL_INTERN(&trace->scaffold->track_ids, number_of(tid), rest_of_key(process, tid, kind),
+                     trace->tracks, (hl_track){kind, process, tid});
 }
 
 uint32_t hl_trace_thread(hl_trace *trace, uint32_t process, hl_identity tid)

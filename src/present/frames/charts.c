@@ -53,8 +53,7 @@ void hl_add_histogram(hl_document *document, const hl_iteration_distribution *ti
     int places = (int)fmin(fmax(ceil(2.999 - log10(width_us)), 1), 6);
     hl_table *table = hl_add_table(document, "histogram");
     HL_AUTO(hl_buf) bar = {0};
-    for (size_t i = 0; i < times->bin_count; i++) {
-        const hl_iteration_bin *bin = &times->bins[i];
+    HL_EACH_OF (const hl_iteration_bin, bin, times->bins, times->bin_count) {
         bar.len = 0;
         add_bar(&bar, bin->iterations, most);
         HL_ADD_ROW(

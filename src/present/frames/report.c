@@ -46,9 +46,7 @@ static double rate_of(const report *r)
 {
     if (!r->iterations->trace->is_polled)
         return 1e6 / r->times.mean_us;
-    double sum = 0;
-    for (size_t i = 0; i < r->times.iterations; i++)
-        sum += 1e6 / r->times_us[i];
+    double sum = HL_SUM(double, i, r->times.iterations, 1e6 / r->times_us[i]);
     return sum / (double)r->times.iterations;
 }
 
@@ -142,7 +140,7 @@ static void add_headline(const report *r)
     hl_document *document = r->document;
     const hl_iterations *iterations = r->iterations;
     const hl_iteration_distribution *times = &r->times;
-    hl_buf what = {0};
+    HL_AUTO(hl_buf) what = {0};
     hl_buf_add_text(&what, hl_document_count(document, times->iterations));
     if (times->iterations < iterations->all.len)
         hl_buf_printf(&what, " of %s", hl_document_count(document, iterations->all.len));
@@ -155,7 +153,6 @@ static void add_headline(const report *r)
     if (iterations->kind->how_timed)
         hl_buf_printf(&what, ", each timed %s", iterations->kind->how_timed);
     hl_say(document, "%s (%s): %s", r->options->title.ptr, r->options->format, hl_buf_cstr(&what));
-    hl_buf_free(&what);
     hl_say(document, "Mean %s, p50 %s, p90 %s, p99 %s, max %s.",
            hl_ms_text(document, times->mean_us), hl_ms_text(document, times->p50_us),
            hl_ms_text(document, times->p90_us), hl_ms_text(document, times->p99_us),

@@ -27,8 +27,7 @@ static counters gather(const hl_trace *trace)
     counters found = {0};
     HL_AUTO(hl_map) ids = {0};
     HL_AUTO(hl_buf) text = {0};
-    for (size_t i = 0; i < trace->marks.len; i++) {
-        const hl_mark *mark = &trace->marks.at[i];
+    HL_EACH (const hl_mark, mark, trace->marks) {
         hl_args args = hl_trace_args(trace, mark->phase == 'C' ? mark->args : 0);
         for (hl_arg arg; hl_args_next(&args, &arg);) {
             double value;

@@ -35,7 +35,7 @@ static track_path *paths_by_track(const hl_trace *trace, const hl_html_timeline_
     const hl_view_options *view = options->scope.view;
     hl_view_options unfiltered = {.names = view->names, .demangling = view->demangling};
     hl_graph_options wanted = {options->step_name, .scope = {&unfiltered, HL_ALL_TIME}};
-    hl_graph graph;
+    HL_AUTO(hl_graph) graph = {0};
     if (hl_graph_build(trace, &wanted, NULL, &graph, HL_UNREPORTED)) {
         HL_AUTO(hl_critical_path) path = hl_find_critical_path(&graph, true);
         size_t kept = 0;
@@ -45,7 +45,6 @@ static track_path *paths_by_track(const hl_trace *trace, const hl_html_timeline_
         path.legs.len = kept;
         add_legs(paths, trace, &path, options->most_spans);
     }
-    hl_graph_free(&graph);
     return paths;
 }
 

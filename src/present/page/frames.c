@@ -32,8 +32,7 @@ static int by_excess(const void *context, uint32_t a, uint32_t b)
 static void explain_iteration(breakdown *work, size_t index)
 {
     const hl_iteration *iteration = hl_iterations_selected(work->iterations, index);
-    for (size_t i = 0; i < iteration->member_count; i++) {
-        const hl_iteration_member *member = &iteration->members[i];
+    HL_EACH_OF (const hl_iteration_member, member, iteration->members, iteration->member_count) {
         if (member->group == HL_NONE || !(member->us > 0))
             continue;
         uint32_t row = work->row_of[member->group];

@@ -25,11 +25,10 @@ static void add_trend(hl_pack *pack, const hl_trend *trend)
     hl_numbers index = {0};
     hl_numbers mark = {0};
     hl_numbers value = {0};
-    for (size_t i = 0; i < series->points.len; i++) {
-        hl_history_point point = series->points.at[i];
-        HL_PUSH(index, point.index);
-        HL_PUSH(mark, point.mark == HL_NONE ? -1.0 : point.mark);
-        HL_PUSH(value, point.value);
+    HL_EACH (const hl_history_point, point, series->points) {
+        HL_PUSH(index, point->index);
+        HL_PUSH(mark, point->mark == HL_NONE ? -1.0 : point->mark);
+        HL_PUSH(value, point->value);
     }
     hl_pack_open(pack, NULL, '{');
     hl_pack_text(pack, "name", series->name);

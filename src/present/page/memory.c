@@ -19,8 +19,7 @@ void hl_pack_heap_changes(hl_pack *pack, const hl_view *view, const hl_packed_tr
     hl_numbers node = {0};
     hl_numbers moment = {0};
     hl_numbers bytes = {0};
-    for (size_t i = 0; i < history->changes.len; i++) {
-        const hl_heap_change *change = &history->changes.at[i];
+    HL_EACH (const hl_heap_change, change, history->changes) {
         uint32_t row = hl_view_row_of(view, change->row);
         if (row == HL_NONE)
             continue;
@@ -91,7 +90,7 @@ bool hl_html_add_memory(hl_sink *sink, const hl_profile *profile, const hl_view_
                         hl_error *err)
 {
     const hl_heap_history *history = &profile->heap;
-    hl_heap_sites heap;
+    HL_AUTO(hl_heap_sites) heap = {0};
     bool ok = hl_heap_sites_build(profile, options, &heap, err);
     if (ok) {
         hl_pack pack = {0};
@@ -112,6 +111,5 @@ bool hl_html_add_memory(hl_sink *sink, const hl_profile *profile, const hl_view_
         add_sites(&pack, &heap);
         hl_html_add(sink, "memory", &pack);
     }
-    hl_heap_sites_free(&heap);
     return ok;
 }

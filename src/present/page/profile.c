@@ -27,8 +27,7 @@ static void add_ranking(hl_pack *pack, const hl_view *view, hl_fixed scale)
     hl_numbers self = {0};
     hl_numbers total = {0};
     hl_numbers count = {0};
-    for (size_t i = 0; i < ranking.len; i++) {
-        const hl_ranked *row = &ranking.at[i];
+    HL_EACH (const hl_ranked, row, ranking) {
         if (view->functions.at[row->function].flags & HL_FRAME_THREAD)
             continue;
         HL_PUSH(function, row->function);
@@ -99,14 +98,12 @@ static void add_view(packer *work, uint32_t metric, const hl_view *view,
 static bool add_variant(packer *work, uint32_t metric, const hl_view_options *options,
                         hl_error *err)
 {
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_view_build(work->profile, options, NULL, &view, err))
         return false;
     add_view(work, metric, &view, options);
     bool is_first = metric == 0 && !options->own_only && options->by != HL_BY_LINE;
-    bool ok = !is_first || view.counts_spans || judge_own_code(work, &view, err);
-    hl_view_free(&view);
-    return ok;
+    return !is_first || view.counts_spans || judge_own_code(work, &view, err);
 }
 
 static bool add_metric(packer *work, uint32_t metric, hl_error *err)
@@ -148,9 +145,7 @@ bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile,
         hl_pack_text(&pack, NULL, full_name(&work.arena, profile, i));
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "profile", &pack);
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < count; i++)
-        ok = add_metric(&work, i, err);
+    bool ok = HL_ALL(i, count, add_metric(&work, (uint32_t)i, err));
     hl_arena_free(&work.arena);
     return ok;
 }

@@ -7,8 +7,7 @@
 static void add_table(hl_pack *pack, const hl_run_table *table, hl_str input)
 {
     HL_AUTO(hl_arena) arena = {0};
-    for (size_t i = 0; i < table->all.len; i++) {
-        const hl_run_series *series = &table->all.at[i];
+    HL_EACH (const hl_run_series, series, table->all) {
         hl_numbers values = {0};
         for (size_t k = 0; k < series->count; k++)
             HL_PUSH(values, series->values[k]);
@@ -56,12 +55,11 @@ void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
         hl_pack_value(&pack, "chosen", hl_bool(hl_str_eq(name, hl_str_of(options->metric))));
         hl_pack_open(&pack, "series", '[');
         for (size_t i = 0; i < count; i++) {
-            hl_run_table table;
+            HL_AUTO(hl_run_table) table = {0};
             hl_error lacks_it;
             if (hl_run_table_build(inputs[i].capture->runs, &each, &table, &lacks_it) &&
                 hl_str_eq(table.unit, unit))
                 add_table(&pack, &table, hl_str_of(count > 1 ? inputs[i].name + folder : NULL));
-            hl_run_table_free(&table);
         }
         hl_pack_close(&pack, ']');
         hl_pack_close(&pack, '}');

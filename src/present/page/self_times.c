@@ -54,9 +54,9 @@ static void correct_for(corrector *work, const hl_span *segment, uint32_t index,
 
 static void correct_track(corrector *work, const hl_track *track)
 {
-    hl_segments segments = hl_segments_of(track);
+    HL_AUTO(hl_segments) segments = hl_segments_of(track);
     /* For each segment, its span or, if that is uncounted, the nearest above it that counts. */
-    uint32_t *counted = HL_NEW(uint32_t, segments.track.spans.len);
+    HL_AUTOFREE uint32_t *counted = HL_NEW(uint32_t, segments.track.spans.len);
     int64_t covered_to = INT64_MIN; /* By GPU work under `covered`, as in hl_track_self_times. */
     uint32_t covered = HL_NONE;
     for (uint32_t i = 0; i < segments.track.spans.len; i++) {
@@ -74,8 +74,6 @@ static void correct_track(corrector *work, const hl_track *track)
         if (!(segment->flags & WEIGHTLESS))
             correct_for(work, segment, span, holder, taken_from);
     }
-    free(counted);
-    hl_segments_free(&segments);
 }
 
 hl_filtered_self_times hl_filtered_self_times_of(hl_span_filter *filter, size_t track)

@@ -99,8 +99,7 @@ static void add_spans(span_columns *columns, size_t track, const hl_outline *out
     const hl_window *window = &columns->options->scope.window;
     columns->cursors.len = 0;
     HL_PUSH(columns->cursors, columns->trace->origin);
-    for (size_t i = 0; i < outline->spans.len; i++) {
-        const hl_outline_span *item = &outline->spans.at[i];
+    HL_EACH (const hl_outline_span, item, outline->spans) {
         uint32_t flags = flags_of(columns, track, item, are_instants);
         int64_t end = item->start + item->duration;
         int64_t weight = flags & WEIGHTLESS ? 0 : hl_window_overlap(window, item->start, end);
@@ -148,8 +147,7 @@ static void add_corrections(span_columns *columns, size_t track, const uint32_t 
 {
     const hl_filtered_self_times *times = &columns->times[track];
     size_t count = columns->trace->tracks.at[track].spans.len;
-    for (size_t i = 0; i < times->corrections.len; i++) {
-        const hl_self_correction *one = &times->corrections.at[i];
+    HL_EACH (const hl_self_correction, one, times->corrections) {
         double signed_duration = (double)(one->sign * (one->end - one->start));
         size_t span = HL_COUNT_LEADING(k, count, columns->origins[track][k] < one->span);
         if (span < count) {
@@ -204,12 +202,10 @@ static hl_track *tracks_with_instants(const hl_trace *trace)
 {
     size_t count = trace->tracks.len;
     hl_track *tracks = HL_NEW(hl_track, 2 * count);
-    for (size_t i = 0; i < trace->marks.len; i++) {
-        const hl_mark *mark = &trace->marks.at[i];
+    HL_EACH (const hl_mark, mark, trace->marks)
         if (hl_mark_is_instant(mark))
             HL_PUSH(tracks[count + mark->track].spans,
                     (hl_span){mark->time, 0, mark->name, mark->category, mark->args, 0, HL_NONE});
-    }
     for (size_t i = 0; i < count; i++) {
         tracks[i] = trace->tracks.at[i];
         sort_by_start(tracks[count + i].spans.at, tracks[count + i].spans.len);

@@ -66,12 +66,12 @@ bool hl_report_instructions(hl_document *document, const hl_view *functions,
     bool has_lines = hl_view_check_options(functions->profile, &by_place, HL_UNREPORTED);
     by_place.instructions = true;
     uint32_t id;
-    hl_view view;
+    HL_AUTO(hl_view) view = {0};
     if (!hl_view_find(functions, options->function, &id, err) ||
         !hl_view_build(functions->profile, &by_place, NULL, &view, err))
         return false;
     hl_str function = hl_view_name(functions, id);
-    hl_function_code code;
+    HL_AUTO(hl_function_code) code = {0};
     bool ok = hl_function_code_of(&view, function, symfs, &code, err) &&
               (code.parts.len ||
                hl_fail(err, HL_ERR_INPUT,
@@ -86,7 +86,5 @@ bool hl_report_instructions(hl_document *document, const hl_view *functions,
     }
     if (ok)
         add_code(document, &view, &code);
-    hl_function_code_free(&code);
-    hl_view_free(&view);
     return ok;
 }

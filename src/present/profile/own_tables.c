@@ -44,8 +44,7 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
     hl_style weight = hl_style_of_unit(own->unit);
     hl_table *table = hl_add_table(document, NULL);
     HL_AUTO(hl_buf) line = {0};
-    for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
-        const hl_ranked *row = &ranking->at[i];
+    HL_EACH_OF (const hl_ranked, row, ranking->at, HL_MIN(ranking->len, most)) {
         hl_str name = hl_view_name(own, row->function);
         line.len = 0;
         add_hottest_line(&line, &lines, &by_line, name);

@@ -95,10 +95,10 @@ static void add_part(lister *work, const hl_source_part *part, hl_str function)
     hl_str doubt = hl_source_file_doubt(arena, &source, &work->lines, part);
     if (doubt.len)
         hl_notify(work->observer, HL_NOTICE_CHOICE, "%s", doubt.ptr);
-    hl_document_say(work->document, HL_PART_HEADING, "%s in %s", function.ptr,
-                    source.path      ? source.path
-                    : part->file.len ? part->file.ptr
-                                     : "no known file");
+    hl_say_heading(work->document, "%s in %s", function.ptr,
+                   source.path      ? source.path
+                   : part->file.len ? part->file.ptr
+                                    : "no known file");
     add_lines(work->document, work->rows, &work->lines, part, &source);
     hl_source_file_close(&source);
 }
@@ -108,7 +108,7 @@ static bool list_function(lister *work, hl_view_options options, hl_str function
     options.by = HL_BY_LINE;
     if (!hl_view_build(work->profile, &options, NULL, &work->lines, err))
         return false;
-    hl_source_parts parts = hl_source_parts_of(&work->lines, function);
+    HL_AUTO(hl_source_parts) parts = hl_source_parts_of(&work->lines, function);
     hl_document *document = work->document;
     hl_state_totals(document, &work->lines);
     hl_document_field(document, "function", hl_text(function));
@@ -119,8 +119,7 @@ static bool list_function(lister *work, hl_view_options options, hl_str function
     for (size_t i = 0; i < parts.len; i++)
         add_part(work, &parts.at[i], function);
     if (parts.len == 0)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s has no weight.", function.ptr);
-    hl_source_parts_free(&parts);
+        hl_say(document, "%s has no weight.", function.ptr);
     hl_view_free(&work->lines);
     return true;
 }

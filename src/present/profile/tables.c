@@ -69,8 +69,7 @@ void hl_add_totals(hl_document *document, const hl_view *view)
 void hl_state_totals(hl_document *document, const hl_view *view)
 {
     hl_add_totals(document, view);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                    hl_describe_total(&document->arena, view).ptr);
+    hl_say(document, "%s", hl_describe_total(&document->arena, view).ptr);
     hl_say_if_metric_is_empty(document, view);
 }
 
@@ -87,17 +86,16 @@ void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view)
         hl_buf_add(&others, hl_profile_text(profile, metric->name));
     }
     if (others.len)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "This metric is 0 in every sample. Choose one that has data with --metric: "
-                        "%s.",
-                        hl_buf_cstr(&others));
+        hl_say(document,
+               "This metric is 0 in every sample. Choose one that has data with --metric: "
+               "%s.",
+               hl_buf_cstr(&others));
 }
 
 void hl_say_more(hl_document *document, size_t all, size_t shown)
 {
     if (all > shown)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        all - shown);
+        hl_say(document, "%zu more; --top 0 lists them all.", all - shown);
 }
 
 hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *view,
@@ -131,8 +129,7 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     hl_table *table = hl_document_table(document, key, columns,
                                         HL_COUNT(columns) - (by == HL_BY_LINE ? 0 : PLACE_COLUMNS));
     HL_AUTO(hl_buf) line = {0};
-    for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
-        const hl_ranked *row = &ranking->at[i];
+    HL_EACH_OF (const hl_ranked, row, ranking->at, HL_MIN(ranking->len, most)) {
         hl_value name = hl_text(hl_view_name(view, row->function));
         hl_function function = hl_view_function(view, row->function);
         const hl_source_place *place = &function.source;
@@ -234,6 +231,5 @@ void hl_add_call_tree(hl_document *document, const hl_view *view,
         hl_table_add_row(table, cells);
     }
     if (partial)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Lighter branches are left out; --top 0 lists them all.");
+        hl_say(document, "Lighter branches are left out; --top 0 lists them all.");
 }

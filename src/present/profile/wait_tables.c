@@ -153,7 +153,7 @@ static void add_releases(hl_document *document, const hl_wait_report *report)
 bool hl_add_waits(hl_document *document, const hl_view *view, const hl_view_options *options,
                   hl_str *leader, hl_error *err)
 {
-    hl_wait_report report;
+    HL_AUTO(hl_wait_report) report = {0};
     bool ok = hl_find_waits(view->profile, options, &report, err);
     if (ok) {
         add_kinds(document, &report, view->total);
@@ -164,6 +164,5 @@ bool hl_add_waits(hl_document *document, const hl_view *view, const hl_view_opti
     }
     if (report.sites.len)
         *leader = hl_str_copy(&document->arena, text_of(&report, report.sites.at[0].function));
-    hl_wait_report_free(&report);
     return ok;
 }

@@ -25,8 +25,7 @@ static size_t choose_functions(const hl_diff *diff, double change, const hl_diff
     size_t count = 0;
     for (int pass = 0; pass < 2 && !count; pass++) {
         size_t most = pass ? FUNCTIONS_WITHOUT_FINDING : MOST_FUNCTIONS;
-        for (const hl_diff_row *row = diff->rows.at; row && row < diff->rows.at + diff->rows.len;
-             row++)
+        HL_EACH (const hl_diff_row, row, diff->rows)
             if (count < most && hl_diff_delta(row) * copysign(1, change) > least &&
                 (pass || row->significant))
                 out[count++] = row;

@@ -33,10 +33,8 @@ static void summarise_board(const hl_board *board, hl_document *document)
     };
     const hl_board_arch *arch = &board->arches.at[0];
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < arch->row_count; i++) {
-        const hl_board_row *row = &arch->rows[i];
-        for (size_t k = 0; k < row->score_count; k++) {
-            const hl_score *score = &row->scores[k];
+    HL_EACH_OF (const hl_board_row, row, arch->rows, arch->row_count) {
+        HL_EACH_OF (const hl_score, score, row->scores, row->score_count) {
             bool rated = score == row->subject;
             double cost = score->cost;
             double rss_mb = score->medians[HL_LAUNCH_RSS][HL_ANY_MODE];
@@ -76,10 +74,8 @@ void hl_tabulate_board(const hl_board *board, hl_document *document)
     };
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     HL_AUTO(hl_buf) status = {0};
-    for (size_t a = 0; a < board->arches.len; a++) {
-        const hl_board_arch *arch = &board->arches.at[a];
-        for (size_t i = 0; i < arch->row_count; i++) {
-            const hl_board_row *row = &arch->rows[i];
+    HL_EACH (const hl_board_arch, arch, board->arches) {
+        HL_EACH_OF (const hl_board_row, row, arch->rows, arch->row_count) {
             status.len = 0;
             hl_format_board_status(&status, row);
             hl_table_add_row(table,

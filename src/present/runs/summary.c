@@ -122,10 +122,9 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
 bool hl_summarise_runs(hl_document *document, const hl_subject *subject,
                        const hl_view_options *options, hl_error *err)
 {
-    hl_run_table table;
+    HL_AUTO(hl_run_table) table = {0};
     bool ok = hl_run_table_build(subject->capture->runs, options, &table, err);
     if (ok)
         summarise(document, subject, &table);
-    hl_run_table_free(&table);
     return ok;
 }

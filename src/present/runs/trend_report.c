@@ -188,8 +188,7 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
     HL_AUTOFREE findings steps = {0};
     HL_AUTOFREE findings jumps = {0};
     size_t longest = 0;
-    for (size_t i = 0; i < trends->all.len; i++) {
-        const hl_trend *trend = &trends->all.at[i];
+    HL_EACH (const hl_trend, trend, trends->all) {
         for (size_t k = 0; k < trend->steps.all.len; k++)
             HL_PUSH(steps, (finding){trend, &trend->steps.all.at[k]});
         if (trend->jumped)

@@ -71,8 +71,8 @@ static void add_packets(hl_document *document, const hl_trace *trace, const hl_g
     else if (gc->packets.len)
         hl_say_heading(document, "Work packets");
     hl_table *table = hl_add_table(document, "gc_packets");
-    for (size_t i = 0; i < HL_MIN(gc->packets.len, PACKETS_SHOWN); i++) {
-        const hl_packet_cost *cost = &gc->packets.at[i];
+    HL_EACH_OF (const hl_packet_cost, cost, gc->packets.at,
+                HL_MIN(gc->packets.len, PACKETS_SHOWN)) {
         hl_value name = hl_text(hl_trace_text(trace, cost->name));
         HL_ADD_ROW(table, {"name", name}, {"sum_us", hl_us_of_ns(cost->sum), "Total", HL_AS_US},
                    {"share", share_or_null(cost->sum, gc->packet_time), "%", HL_AS_PERCENT},

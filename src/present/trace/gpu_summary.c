@@ -144,14 +144,12 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
                    hl_document_count(document, sums->all.count),
                    hl_document_duration(document, sums->all.time));
     hl_table *table = hl_add_table(document, NULL);
-    for (size_t i = 0; i < HL_MIN(sums->by_name.len, shown); i++) {
-        const hl_gpu_sum *sum = &sums->by_name.at[i];
+    HL_EACH_OF (const hl_gpu_sum, sum, sums->by_name.at, HL_MIN(sums->by_name.len, shown))
         HL_ADD_ROW(table, {NULL, hl_us_of_ns(sum->time), "Time", HL_AS_US},
                    {NULL, hl_real(hl_fixed_share(sum->time, sums->all.time)), "%", HL_AS_PERCENT},
                    {NULL, hl_count(sum->count), "Count", HL_AS_NUMBER},
                    {NULL, bytes_of(sum), sums->all.sized ? "Size" : NULL, HL_AS_BYTES},
                    {NULL, hl_text(sum->name), "Name"});
-    }
 }
 
 bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)

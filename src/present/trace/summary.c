@@ -61,8 +61,7 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
         hl_say_heading(document, "Longest gaps");
     hl_table *table = hl_add_table(document, "gaps");
     HL_AUTO(hl_span_groups) names = hl_span_groups_by_name(trace, view, true);
-    for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
-        const hl_gap *gap = &activity->gaps[i];
+    HL_EACH_OF (const hl_gap, gap, activity->gaps, HL_MIN(activity->gap_count, shown))
         HL_ADD_ROW(table, {"duration_us", hl_us_of_ns(gap->duration), "Track idle", HL_AS_US},
                    {"start_us", hl_us_of_ns(gap->start - trace->origin), "Start", HL_AS_US},
                    {"track", hl_text(track_title(&document->arena, trace, gap->track)), "Track"},
@@ -70,7 +69,6 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
                     "Previous span"},
                    {"before", name_of(&names, gap->track, &gap->after, gap->after_is_left_out),
                     "Next span"});
-    }
 }
 
 static void add_headline(hl_document *document, const hl_subject *subject,
@@ -102,9 +100,7 @@ static void add_headline(hl_document *document, const hl_subject *subject,
 /* Each track of such a trace runs one job at a time, and is only there if all others were busy. */
 static void add_parallelism(hl_document *document, const hl_activity *activity, int64_t duration)
 {
-    hl_fixed busy = 0;
-    for (size_t i = 0; i < activity->tracks.len; i++)
-        busy += activity->tracks.at[i].busy;
+    hl_fixed busy = HL_SUM(hl_fixed, i, activity->tracks.len, activity->tracks.at[i].busy);
     double mean = hl_fixed_share(busy, duration);
     hl_document_field(document, "parallelism", hl_real(mean));
     hl_say(document, "Parallelism: on average %.2f jobs ran at once, in %zu slot%s.", mean,
@@ -150,7 +146,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
 {
     const hl_trace *trace = subject->capture->trace;
     row_limits limits = {HL_OVERVIEW_ROWS, 5, 3};
-    hl_overview overview;
+    HL_AUTO(hl_overview) overview = {0};
     bool ok = hl_overview_finish(meter, trace, scope, subject->observer, &overview, err);
     if (ok) {
         hl_span_ranking ranking = overview.ranking;
@@ -176,6 +172,5 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         add_advice(document, subject, &overview, scope);
         free(recorded.by_input);
     }
-    hl_overview_free(&overview);
     return ok;
 }

@@ -70,8 +70,7 @@ void hl_export_read_metadata(hl_export_reader *reader, hl_buf *list)
             HL_PUSH(open, to);
         }
         hl_export_put_cell(list, key_of(path, from, path.len), query, 1);
-        last.len = 0;
-        hl_buf_add(&last, path);
+        hl_buf_set(&last, path);
     }
     for (size_t i = 0; i < open.len; i++)
         hl_args_put_end(list);

@@ -105,11 +105,5 @@ static void parse(hl_results *results)
     }
 }
 
-static bool read_benchmarkdotnet(hl_source *source, const hl_read_request *request, hl_capture *out,
-                                 hl_error *err)
-{
-    return hl_results_stream(source, request, parse, out, err);
-}
-
-const hl_format hl_format_benchmarkdotnet = {"benchmarkdotnet", detect, read_benchmarkdotnet,
-                                             .ignores_lines = true};
+const hl_format hl_format_benchmarkdotnet = {"benchmarkdotnet", detect, .parse_results = parse,
+                                             .streams = true, .ignores_lines = true};

@@ -151,8 +151,7 @@ static bool take_libtest(reader *in, hl_str line)
         set_name(in, before);
         line = hl_str_trim(rest);
         bool is_over = hl_str_starts(line, HL_S("ignored")) || hl_str_eq(line, HL_S("ok"));
-        in->running.len = 0;
-        hl_buf_add(&in->running, is_over ? HL_S("") : in->source);
+        hl_buf_set(&in->running, is_over ? HL_S("") : in->source);
         in->running_line = in->lines;
     }
     if (!in->running.len)
@@ -221,8 +220,7 @@ static void take_line(reader *in, hl_str line)
     if (take_libtest(in, line)) {
         in->last_error = NAN;
     } else if (hl_str_take(&rest, HL_S("Running ")) && cut_at(&rest, " (", &source_file)) {
-        in->target.len = 0;
-        hl_buf_add(&in->target, source_file);
+        hl_buf_set(&in->target, source_file);
         in->is_target_named = true;
     } else if (hl_str_starts(line, HL_S("running ")) && hl_str_ends_in(line, "test tests")) {
         in->target.len = in->is_target_named ? in->target.len : 0;
@@ -257,8 +255,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
         if (!line.len)
             continue;
         take_line(in, line);
-        in->previous.len = 0;
-        hl_buf_add(&in->previous, line);
+        hl_buf_set(&in->previous, line);
     }
     return true;
 }

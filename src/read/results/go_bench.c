@@ -128,8 +128,7 @@ static bool take_result(go_reader *in, hl_str line)
         give_up_running(in);
         in->running = in->lines.source;
         in->is_surely_running = is_sure;
-        in->results->name.len = 0;
-        hl_buf_add(&in->results->name, name);
+        hl_buf_set(&in->results->name, name);
     }
     if (has_figures)
         add_result(in, figures);
@@ -169,8 +168,7 @@ static void take_config(go_reader *in, hl_str line)
         return;
     bool may_be_print = in->running.len || in->is_verbose || hl_is_blank(line.ptr[0]);
     if (hl_str_eq(key, HL_S("pkg"))) {
-        in->results->scope.len = 0;
-        hl_buf_add(&in->results->scope, value);
+        hl_buf_set(&in->results->scope, value);
     } else if ((hl_go_config_is_of_machine(key) || !may_be_print) &&
                !hl_go_config_set(&in->config, key, value)) {
         hl_results_skip(in->results, in->lines.source);

@@ -79,8 +79,7 @@ void hl_go_config_part_scopes(const hl_go_config *config, hl_runs *runs)
     HL_AUTO(hl_buf) scope = {0};
     for (size_t i = 0; i < runs->measurements.len; i++) {
         hl_measurement *one = &runs->measurements.at[i];
-        scope.len = 0;
-        hl_buf_add(&scope, hl_runs_text(runs, one->scope));
+        hl_buf_set(&scope, hl_runs_text(runs, one->scope));
         for (uint32_t key = 0; key < config->current.len; key++)
             if (parts[key] && value_of(config, i, key))
                 hl_buf_printf(&scope, "%s%s=%s", scope.len ? " " : "",

@@ -59,14 +59,9 @@ static double seconds_of(hl_results *results, hl_str row, const char *key)
     return hl_json_real_member(row, key) * hl_seconds_in(unit.len ? unit : HL_S("ns"));
 }
 
-static bool is_set(hl_str row, const char *key)
-{
-    return hl_str_eq(hl_json_member(row, key), HL_S("true"));
-}
-
 static bool has_no_result(hl_str row)
 {
-    return is_set(row, "error_occurred") || is_set(row, "skipped");
+    return hl_json_is_true(row, "error_occurred") || hl_json_is_true(row, "skipped");
 }
 
 /* Every other number in a row is a counter: the user's, a hardware one or the memory manager's. */
@@ -123,8 +118,7 @@ static void add_summary(hl_results *results, const benchmark_rows *known, hl_str
             continue;
         hl_results_add_untimed(results);
         add_counter(results, at.key, at.value);
-        results->scratch.len = 0;
-        hl_buf_add(&results->scratch, at.key.raw);
+        hl_buf_set(&results->scratch, at.key.raw);
         hl_str deviation = hl_json_member(known->rows[STDDEV], hl_buf_cstr(&results->scratch));
         hl_runs_set_summary(results->runs, repetitions,
                             fabs(hl_json_as_real(deviation) / hl_json_as_real(at.value)));
@@ -214,7 +208,7 @@ static void parse(hl_results *results)
     benchmark_list list = list_benchmarks(results, rows);
     size_t without_result = 0;
     for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
-        if (is_set(at.value, "error_occurred")) {
+        if (hl_json_is_true(at.value, "error_occurred")) {
             identify(results, at.value);
             hl_results_add_failure(results, false);
         }

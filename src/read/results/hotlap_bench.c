@@ -72,11 +72,6 @@ static bool take_run(hl_results *results, hl_str run)
     return true;
 }
 
-static bool is_true(hl_str object, const char *key)
-{
-    return hl_str_eq(hl_json_member(object, key), HL_S("true"));
-}
-
 /* Names a harness's benchmark. A lone command is no variant, so that two files can be compared. */
 static bool take_names(hl_results *results, hl_str entry, hl_str *variant)
 {
@@ -96,8 +91,8 @@ static void take_value(hl_results *results, hl_str value)
         uint32_t id =
             hl_runs_metric(results->runs, hl_json_as_text(hl_json_member(value, "metric"), &name),
                            hl_json_as_text(hl_json_member(value, "unit"), &results->scratch),
-                           is_true(value, "more_is_better"));
-        results->runs->metrics.at[id].is_exact = is_true(value, "exact");
+                           hl_json_is_true(value, "more_is_better"));
+        results->runs->metrics.at[id].is_exact = hl_json_is_true(value, "exact");
         hl_runs_add_value(results->runs, id, number);
     }
 }
@@ -124,14 +119,14 @@ static void take_failures(hl_results *results)
          hl_json_walk_next(&at);)
         if (take_names(results, at.value, &variant))
             hl_runs_add_failure(results->runs, hl_buf_str(&results->name), variant,
-                                is_true(at.value, "timed"));
+                                hl_json_is_true(at.value, "timed"));
 }
 
 static void parse(hl_results *results)
 {
     reader in = {.error_rate = hl_json_member(results->text, "error_rate")};
-    in.is_simulated = is_true(results->text, "simulated");
-    if (is_true(results->text, "repeatable")) {
+    in.is_simulated = hl_json_is_true(results->text, "simulated");
+    if (hl_json_is_true(results->text, "repeatable")) {
         const hl_gauge_names *names = &hl_gauges[HL_INSTRUCTIONS];
         uint32_t id =
             hl_runs_metric(results->runs, hl_str_of(names->name), hl_str_of(names->unit), false);

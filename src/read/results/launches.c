@@ -1,5 +1,6 @@
 /* Launch records: one JSON object on each line, as `hotlap bench --suite` writes them. Each thread
  * makes runs of its block, which are then appended to those of the file. */
+
 #include <math.h>
 
 #include "base/real.h"
@@ -156,8 +157,7 @@ static bool take_record(worker *self, hl_str line, record *out)
 
 static uint32_t reason_of(worker *self, const record *launch)
 {
-    self->reason.len = 0;
-    hl_buf_add(&self->reason, text_of(self, launch->members[KEY_ERROR]));
+    hl_buf_set(&self->reason, text_of(self, launch->members[KEY_ERROR]));
     if (self->reason.len == 0) {
         hl_str status = text_of(self, launch->members[KEY_EXIT]);
         hl_buf_add_text(&self->reason, "exit ");

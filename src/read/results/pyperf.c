@@ -129,10 +129,5 @@ static void parse(hl_results *results)
     hl_arena_free(&in.kept);
 }
 
-static bool read_pyperf(hl_source *source, const hl_read_request *request, hl_capture *out,
-                        hl_error *err)
-{
-    return hl_results_stream(source, request, parse, out, err);
-}
-
-const hl_format hl_format_pyperf = {"pyperf", detect, read_pyperf, .ignores_lines = true};
+const hl_format hl_format_pyperf = {"pyperf", detect, .parse_results = parse, .streams = true,
+                                    .ignores_lines = true};

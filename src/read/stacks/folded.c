@@ -114,9 +114,8 @@ static void count_row(census *seen, hl_str row)
     size_t cells = 0;
     bool has_figure = false;
     for (hl_str cell; hl_str_split(&row, ';', &cell); cells++) {
-        size_t end = 0;
-        while (end < cell.len && (hl_is_digit(cell.ptr[end]) || strchr(".,-/: ", cell.ptr[end])))
-            end++;
+        size_t end = HL_COUNT_WHILE(i, cell.len,
+                                    (hl_is_digit(cell.ptr[i]) || strchr(".,-/: ", cell.ptr[i])));
         has_figure |= end == cell.len && end && hl_is_digit(cell.ptr[0]);
     }
     seen->rows += has_figure && (seen->rows == 0 || cells == seen->cells);
@@ -262,8 +261,7 @@ static void add_piece(folded_worker *worker, hl_str stack, size_t start, size_t 
 
 static void push_pieces(folded_worker *worker)
 {
-    for (size_t i = 0; i < worker->pieces.len; i++) {
-        const piece *next = &worker->pieces.at[i];
+    HL_EACH (const piece, next, worker->pieces) {
         uint32_t frame = hl_stack_batch_recall(&worker->batch, next->raw);
         if (frame == HL_NONE) {
             hl_frame_text text = {.name = next->name, .flags = flags_of(next->name)};

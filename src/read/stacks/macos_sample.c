@@ -101,9 +101,7 @@ static bool close_calls(reader *work, size_t column, hl_error *err)
 
 static bool take_call(reader *work, hl_str line, hl_error *err)
 {
-    size_t column = 0;
-    while (column < line.len && line.ptr[column] && strchr(" +!:|", line.ptr[column]))
-        column++;
+    size_t column = HL_COUNT_WHILE(i, line.len, line.ptr[i] && strchr(" +!:|", line.ptr[i]));
     hl_str text = hl_str_from(line, column);
     uint64_t count;
     bool is_sound = hl_parse_u64(hl_str_take_until(&text, HL_S(" ")), &count) && text.len;

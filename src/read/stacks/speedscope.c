@@ -125,9 +125,8 @@ static bool close_frame(reader *work, int64_t index, hl_fixed time)
     enum { MOST_PASSED = 1024 };
     open_frame *open = work->open.at;
     size_t count = work->open.len;
-    size_t above = 0;
-    while (above < HL_MIN(count, MOST_PASSED) && open[count - 1 - above].index != index)
-        above++;
+    size_t above =
+        HL_COUNT_WHILE(i, HL_MIN(count, MOST_PASSED), open[count - 1 - i].index != index);
     if (above == HL_MIN(count, MOST_PASSED))
         return false;
     work->open.len--;

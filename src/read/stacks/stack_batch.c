@@ -32,8 +32,7 @@ static uint32_t intern(hl_stack_batch *batch, hl_map *ids, const hl_str texts[3]
 {
     const uint64_t numbers[] = {first, second,
                                 hl_pair((uint32_t)texts[0].len, (uint32_t)texts[1].len)};
-    batch->key.len = 0;
-    hl_buf_add(&batch->key, HL_BYTES_OF(numbers));
+    hl_buf_set(&batch->key, HL_BYTES_OF(numbers));
     for (int i = 0; i < 3; i++)
         hl_buf_add(&batch->key, texts[i]);
     hl_digest key = hl_digest_of(hl_buf_str(&batch->key));
@@ -139,8 +138,7 @@ static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
 
 static void commit_origins(hl_stack_batch *batch, hl_profile *profile, const char *input)
 {
-    for (size_t i = 0; i < batch->new_origins.len; i++) {
-        const hl_origin_text *text = &batch->new_origins.at[i];
+    HL_EACH (const hl_origin_text, text, batch->new_origins) {
         hl_labels labels = {.pid = text->pid, .tid = text->tid};
         labels.thread = hl_profile_string(profile, text->thread);
         labels.input = hl_profile_string(profile, hl_str_of(input));

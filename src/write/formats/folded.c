@@ -165,7 +165,7 @@ void hl_write_folded(const hl_view *view, hl_folded_options options, hl_sink *si
     size_t count = writer.rows.len;
     if (options.heaviest_first)
         hl_sort_ids(writer.rows.at, count, by_weight, view);
-    hl_run_in_order(&steps, &writer, 0, (count + LINES_AT_ONCE - 1) / LINES_AT_ONCE,
+    hl_run_in_order(&steps, &writer, (count + LINES_AT_ONCE - 1) / LINES_AT_ONCE,
                     count < WORTH_THREADS ? 1 : HL_MAX(options.threads, 1));
     if (writer.options.is_recognised) /* There are no stacks, and an empty file is of no format. */
         put_mark_in_front(hl_sink_buf(sink));

@@ -17,7 +17,7 @@ static bool build(const char *path, hl_database_filler *fill, void *context, hl_
 static bool copy(const char *path, hl_sink *sink, hl_error *err)
 {
     enum { PIECE = 1 << 20 };
-    hl_source *source;
+    HL_AUTO(hl_source) *source = NULL;
     if (!hl_source_open(path, &source, err))
         return false;
     hl_buf *out = hl_sink_buf(sink);
@@ -26,18 +26,15 @@ static bool copy(const char *path, hl_sink *sink, hl_error *err)
         ok = hl_source_read(source, hl_buf_reserve(out, PIECE), PIECE, &got, err);
         out->len += ok ? got : 0;
     }
-    hl_source_close(source);
     return ok;
 }
 
 bool hl_write_sqlite(hl_database_filler *fill, void *context, hl_sink *sink, hl_error *err)
 {
-    hl_temp *folder;
+    HL_AUTO(hl_temp) *folder = NULL;
     if (!hl_temp_folder(&folder, err))
         return false;
     HL_AUTO(hl_buf) path = {0};
     hl_buf_printf(&path, "%s/export.sqlite", hl_temp_path(folder));
-    bool ok = build(path.ptr, fill, context, err) && copy(path.ptr, sink, err);
-    hl_temp_remove(folder);
-    return ok;
+    return build(path.ptr, fill, context, err) && copy(path.ptr, sink, err);
 }

@@ -86,8 +86,7 @@ static hl_source_tree commonest_tree(hl_arch_maker *maker)
     } tally;
     HL_AUTOFREE HL_VEC(tally) tallies = {0};
     HL_AUTO(hl_strings) names = {0};
-    for (size_t i = 0; i < maker->input->source_count; i++) {
-        const hl_board_file *file = &maker->files[i];
+    HL_EACH_OF (const hl_board_file, file, maker->files, maker->input->source_count) {
         for (hl_run_walk at = {file->runs}; file->runs && hl_run_walk_next(&at);) {
             hl_source_tree tree = hl_tree_of(maker, file, at.run);
             size_t index = hl_strings_intern(&names, tree.name) - 1;

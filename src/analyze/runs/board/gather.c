@@ -202,9 +202,8 @@ bool hl_arch_gather(hl_arch_maker *maker, hl_error *err)
     gatherer self = {maker};
     maker->files = HL_ARENA_NEW(&maker->arena, hl_board_file, input->source_count);
     maker->is_from_script = true;
-    bool ok = true;
-    for (size_t i = 0; ok && i < input->source_count; i++)
-        ok = add_file(&self, &input->sources[i], &maker->files[i], err);
+    bool ok =
+        HL_ALL(i, input->source_count, add_file(&self, &input->sources[i], &maker->files[i], err));
     sort_parts(maker->parts.at, maker->parts.len);
     hl_map_free(&self.groups);
     hl_strings_free(&self.variants);

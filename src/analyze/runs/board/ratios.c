@@ -24,8 +24,7 @@ static hl_run_order order_of_files(const hl_arch_maker *maker, size_t baseline, 
     const hl_board_sides *sides = &maker->board->sides;
     hl_run_time *dates = HL_ARENA_NEW(arena, hl_run_time, maker->input->source_count);
     size_t count = 0;
-    for (size_t i = 0; i < maker->input->source_count; i++) {
-        const hl_board_source *source = &maker->input->sources[i];
+    HL_EACH_OF (const hl_board_source, source, maker->input->sources, maker->input->source_count) {
         bool is_base = hl_str_eq(source->variant, sides->baselines[baseline]);
         if (source->variant.len && (is_base || hl_str_eq(source->variant, sides->subject)))
             dates[count++] = hl_run_time_of_file(source->written_ns, is_base);
@@ -133,8 +132,7 @@ static hl_series_list memory_of(const hl_score *score, hl_ids *ids, hl_arena *ar
 {
     hl_run_series *all = HL_ARENA_NEW(arena, hl_run_series, score->costs.len);
     size_t count = 0;
-    for (size_t i = 0; i < score->costs.len; i++) {
-        const hl_run_series *costs = &score->costs.at[i];
+    HL_EACH (const hl_run_series, costs, score->costs) {
         ids->len = 0;
         for (size_t k = 0; k < costs->count; k++)
             HL_PUSH(*ids, (uint32_t)(costs->measurements[k] - costs->runs->measurements.at));

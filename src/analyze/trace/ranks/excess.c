@@ -135,8 +135,7 @@ static int largest_first(const void *a, const void *b)
 static void keep_excess(comparer *work, suspects *all, double least)
 {
     hl_ranks *ranks = work->ranks;
-    for (size_t i = 0; i < all->len; i++) {
-        suspect *one = &all->at[i];
+    HL_EACH (suspect, one, *all) {
         const place *where = &work->places.at[one->place];
         double typical = hl_median(one->others.at, one->others.len);
         if (one->own - typical >= least)

@@ -37,8 +37,7 @@ static void list_ranks(hl_ranks *ranks)
 static void take_steps(gatherer *work, hl_rank_figures *rank, uint32_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
+    HL_EACH (const hl_span, span, track->spans) {
         hl_rank_step step = {0, span->start, hl_span_end(span)};
         if ((span->flags & HL_SPAN_STATED_STEP) && !(span->flags & HL_SPAN_UNTIMED) &&
             hl_name_number(hl_trace_text(work->trace, span->name), &step.number))
@@ -79,14 +78,8 @@ static hl_str plain_spelling(gatherer *work, hl_str name)
 
 static bool is_rooted(hl_str operation)
 {
-    if (hl_str_contains(operation, HL_S("allreduce")) ||
-        hl_str_contains(operation, HL_S("allgather")) ||
-        hl_str_contains(operation, HL_S("reducescatter")))
-        return false;
-    return hl_str_contains(operation, HL_S("broadcast")) ||
-           hl_str_contains(operation, HL_S("reduce")) ||
-           hl_str_contains(operation, HL_S("gather")) ||
-           hl_str_contains(operation, HL_S("scatter"));
+    return !hl_str_contains_any(operation, "allreduce allgather reducescatter") &&
+           hl_str_contains_any(operation, "broadcast reduce gather scatter");
 }
 
 /* HL_NONE for a message between two ranks, since traces do not say which was sent to whom. */

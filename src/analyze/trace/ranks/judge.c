@@ -62,14 +62,12 @@ static double lead_by_chance(const island *group)
 {
     double count = (double)group->members.len;
     size_t steps = group->ranks->steps;
-    double grand_mean = 0;
-    for (size_t i = 0; i < group->members.len; i++)
-        grand_mean += (double)member(group, i)->waited / (count * (double)steps);
+    double grand_mean = HL_SUM(double, i, group->members.len,
+                               (double)member(group, i)->waited / (count * (double)steps));
     double squares = 0;
     for (size_t step = 0; step < steps; step++) {
-        double step_mean = 0;
-        for (size_t i = 0; i < group->members.len; i++)
-            step_mean += group->waits[i * steps + step] / count;
+        double step_mean =
+            HL_SUM(double, i, group->members.len, group->waits[i * steps + step] / count);
         for (size_t i = 0; i < group->members.len; i++) {
             double rank_mean = (double)member(group, i)->waited / (double)steps;
             double rest = group->waits[i * steps + step] - rank_mean - step_mean + grand_mean;

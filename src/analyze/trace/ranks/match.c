@@ -46,9 +46,7 @@ static double misfit(run first, run own, int64_t lag)
     for (size_t i = 0; i < count; i++)
         gaps[i] = (double)(first.at[from + lag + (int64_t)i].end - own.at[from + (int64_t)i].end);
     double median = hl_median(gaps, count);
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += fabs(gaps[i] - median);
+    double sum = HL_SUM(double, i, count, fabs(gaps[i] - median));
     return sum / (double)count;
 }
 

@@ -64,10 +64,8 @@ static uint64_t find_symbol(void *context, const char *name)
 {
     const loaded *file = context;
     hl_python_processes *all = file->all;
-    uint32_t id = hl_map_intern(&all->address_ids, hl_digest_of(hl_str_of(name)).low, file->binary,
-                                all->addresses.len);
-    if (id == all->addresses.len)
-        HL_PUSH(all->addresses, hl_binary_export(all->binaries.at[file->binary], name));
+    uint32_t id = HL_INTERN(&all->address_ids, hl_digest_of(hl_str_of(name)).low, file->binary,
+                            all->addresses, hl_binary_export(all->binaries.at[file->binary], name));
     return all->addresses.at[id] ? all->addresses.at[id] + file->bias : 0;
 }
 
@@ -139,9 +137,7 @@ static entry examine(hl_python_processes *all, uint32_t pid)
 hl_python_process hl_python_process_of(hl_python_processes *all, uint32_t pid)
 {
     pthread_mutex_lock(&all->lock);
-    uint32_t id = hl_map_intern(&all->entry_ids, pid, 0, all->entries.len);
-    if (id == all->entries.len)
-        HL_PUSH(all->entries, (entry){0});
+    uint32_t id = HL_INTERN(&all->entry_ids, pid, 0, all->entries, (entry){0});
     if (!all->entries.at[id].is_current)
         all->entries.at[id] = examine(all, pid);
     hl_python_process found = all->entries.at[id].found;

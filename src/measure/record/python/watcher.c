@@ -93,8 +93,7 @@ static void read_stack(post *self, const hl_perf_record *record)
         return;
     self->reader = self->reader ? self->reader : hl_python_reader_new();
     int64_t delay_ns = hl_clock_ns() - (int64_t)record->time;
-    self->frames.len = 0;
-    hl_buf_add(&self->frames, hl_python_read_stack(self->reader, &process, record->tid));
+    hl_buf_set(&self->frames, hl_python_read_stack(self->reader, &process, record->tid));
     hl_perf_python_stack stack = {.frames.len = self->frames.len};
     if (!self->is_pinned || delay_ns > PROMPT_NS)
         stack = check_reading(self, &process, record, self->is_elsewhere && delay_ns < SOON_NS);

@@ -99,8 +99,7 @@ bool hl_history_add_row(hl_history_builder *builder)
     hl_runs_add(runs, facts[HL_COLUMN_NAME], HL_S(""));
     add_label(runs, HL_S(HL_COMMIT_LABEL), facts[HL_COLUMN_COMMIT]);
     add_label(runs, HL_S(HL_DATE_LABEL), facts[HL_COLUMN_DATE]);
-    for (size_t i = 0; i < values; i++) {
-        const hl_history_cell *cell = &builder->cells.at[i];
+    HL_EACH_OF (const hl_history_cell, cell, builder->cells.at, values) {
         hl_str unit = cell->unit.len ? cell->unit : facts[HL_COLUMN_UNIT];
         hl_runs_add_value(runs, hl_history_column_metric(builder, cell->name, unit), cell->number);
     }

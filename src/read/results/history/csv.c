@@ -12,10 +12,7 @@ enum { MOST_COLUMNS = 100000, MOST_TITLE_LINES = 10 };
 static bool is_summary(const hl_csv_cells *cells)
 {
     static const char *const words[] = {"total", "sum", "mean", "average", "median"};
-    for (size_t i = 0; cells->len && i < HL_COUNT(words); i++)
-        if (hl_csv_is_named(cells->at[0], words[i]))
-            return true;
-    return false;
+    return cells->len && HL_ANY(i, HL_COUNT(words), hl_csv_is_named(cells->at[0], words[i]));
 }
 
 static bool is_blank(hl_str cell)
@@ -47,10 +44,7 @@ static bool next_line(hl_str *rest, hl_str *line, uint64_t *number)
 
 static size_t count_numbers(const hl_csv_cells *cells, hl_buf *scratch)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < cells->len; i++)
-        count += is_figure(cells->at[i], scratch);
-    return count;
+    return HL_SUM(size_t, i, cells->len, is_figure(cells->at[i], scratch));
 }
 
 /* Without a header, a row is its labels, such as a commit and a date, and then its numbers. A
@@ -212,8 +206,7 @@ static bool settle_marks(table *in, const hl_figure_habits *all, hl_error *err)
 {
     char delimiter = (char)(in->layout.columns > 1 ? in->layout.delimiter : 0);
     bool noted = false;
-    for (size_t i = 0; i < in->layout.columns; i++) {
-        column *own = &in->columns[i];
+    HL_EACH_OF (column, own, in->columns, in->layout.columns) {
         if (own->role != HL_COLUMN_VALUE)
             continue;
         hl_marks_certainty certainty =
@@ -260,9 +253,7 @@ static void add_rows(table *in)
     for (hl_str line; next_line(&at.rest, &line, &at.line);) {
         bool fits = split_row(in, line);
         bool is_damaged = false;
-        size_t filled = 0;
-        for (size_t i = 0; i < in->cells.len; i++)
-            filled += in->cells.at[i].len > 0;
+        size_t filled = HL_SUM(size_t, i, in->cells.len, in->cells.at[i].len > 0);
         /* A spreadsheet saves its empty rows as delimiters alone. */
         if (hl_str_eq(line, at.header) || (filled == 0 && at.columns > 1))
             continue;

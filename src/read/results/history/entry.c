@@ -6,11 +6,8 @@
 
 static size_t index_in(const char *const *keys, size_t count, hl_str key)
 {
-    size_t i = 0;
-    while (i < count &&
-           !(key.len && keys[i][0] == key.ptr[0] && hl_str_eq(key, hl_str_of(keys[i]))))
-        i++;
-    return i;
+    return HL_COUNT_WHILE(
+        k, count, !(key.len && keys[k][0] == key.ptr[0] && hl_str_eq(key, hl_str_of(keys[k]))));
 }
 
 hl_entry_state hl_history_parse_entry(hl_str line, hl_arena *arena, hl_history_entry *out)

@@ -50,9 +50,8 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     bool names_commit_or_date = runs->measurements.len && runs->measurements.at->label_count;
     if (format && !names_commit_or_date)
         return refuse_capture(format, err);
-    size_t values = 0;
-    for (size_t i = 0; i < runs->values.len; i++)
-        values += isfinite(runs->values.at[i].stored) ? 1 : 0;
+    size_t values =
+        HL_SUM(size_t, i, runs->values.len, isfinite(runs->values.at[i].stored) ? 1 : 0);
     if (values == 0)
         return hl_fail(
             err, HL_ERR_INPUT,

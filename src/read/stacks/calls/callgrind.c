@@ -355,9 +355,7 @@ static bool take_header(reader *in, hl_str key, hl_str text, hl_error *err)
 /* Returns the '=' or ':' after a line's first word, or 0. */
 static char split_key(hl_str line, hl_str *key, hl_str *rest)
 {
-    size_t end = 0;
-    while (end < line.len && hl_is_alpha(line.ptr[end]))
-        end++;
+    size_t end = HL_COUNT_WHILE(i, line.len, hl_is_alpha(line.ptr[i]));
     if (end == 0 || end == line.len || (line.ptr[end] != '=' && line.ptr[end] != ':'))
         return 0;
     *key = hl_str_slice(line, 0, end);

@@ -117,8 +117,7 @@ static void shape_graph(hl_callgrind_costs *costs, hl_call_graph *graph)
         hl_callgrind_site site = costs->sites.at[i];
         HL_PUSH(graph->costs, (hl_graph_cost){0, site.function, frame_at(costs, site)});
     }
-    for (size_t i = 0; i < costs->calls.len; i++) {
-        hl_callgrind_call *call = &costs->calls.at[i];
+    HL_EACH (hl_callgrind_call, call, costs->calls) {
         const hl_graph_cost *site = &graph->costs.at[call->site];
         /* With --mangle-names=no, a call does not name its callee's level. */
         if (call->callee == site->function) {

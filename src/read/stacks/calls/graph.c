@@ -117,9 +117,9 @@ static bool estimate_stacks(const hl_call_graph *graph, hl_profile *profile, uin
         self.whole += (double)graph->costs.at[i].weight;
     for (size_t i = 0; i < count; i++)
         find_paths(&self, self.shape.order[i]);
-    bool ok = true;
-    for (size_t i = 0; ok && i < graph->costs.len; i++)
-        ok = !graph->costs.at[i].weight || divide_cost(&self, &graph->costs.at[i], metric, err);
+    bool ok =
+        HL_ALL(i, graph->costs.len,
+               !graph->costs.at[i].weight || divide_cost(&self, &graph->costs.at[i], metric, err));
     hl_arc_graph_free(&self.shape);
     free(self.paths.at);
     free(self.paths_of);

@@ -195,10 +195,8 @@ static bool take_value(reader *in, value *out)
 
 static bool are_figures(const value *figures)
 {
-    for (size_t i = 0; i < figures->count; i++)
-        if (figures->items[i].kind != NUMBER || !(fabs(figures->items[i].number) < 0x1p63))
-            return false;
-    return true;
+    return !HL_ANY(i, figures->count,
+                   figures->items[i].kind != NUMBER || !(fabs(figures->items[i].number) < 0x1p63));
 }
 
 /* A calibrated profiler can leave a time just below 0. */

@@ -319,15 +319,10 @@ static bool parse(hl_json_profile *file, hl_error *err)
     return ok;
 }
 
-static bool read_gecko(hl_source *source, const hl_read_request *request, hl_capture *out,
-                       hl_error *err)
-{
-    return hl_json_profile_stream(source, request, parse, out, err);
-}
-
 static bool detect(hl_str head)
 {
     return is_raw(hl_json_member(main_process_of(head), "meta"));
 }
 
-const hl_format hl_format_gecko = {"gecko", detect, read_gecko, .ignores_lines = true};
+const hl_format hl_format_gecko = {"gecko", detect, .parse_json_profile = parse, .streams = true,
+                                   .ignores_lines = true};

@@ -84,7 +84,7 @@ static void read_saved_names(hl_fx_libraries *libraries)
     stem.len -= dot == HL_NOWHERE ? 0 : hl_str_basename(stem).len - dot;
     libraries->name.len = 0;
     hl_buf_printf(&libraries->name, "%.*s.syms.json", HL_STR_ARG(stem));
-    hl_str text;
+    HL_AUTO(hl_mapped) text = {0};
     hl_error absent;
     if (!hl_map_file(libraries->name.ptr, &text, &absent))
         return;
@@ -96,7 +96,6 @@ static void read_saved_names(hl_fx_libraries *libraries)
             if (have_same_id(id, libraries->all.at[i].breakpad_id))
                 read_saved_library(&libraries->all.at[i], at.value, &strings);
     }
-    hl_unmap_file(text);
 }
 
 static uint32_t saved_name(hl_fx_libraries *libraries, const hl_fx_library *library,

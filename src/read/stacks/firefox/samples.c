@@ -15,10 +15,7 @@ bool hl_fx_pick_members(hl_str object, hl_fx_members *out)
 
 size_t hl_fx_member_called(hl_str key)
 {
-    size_t member = 0;
-    while (member < HL_FX_MEMBERS && !hl_str_eq(key, hl_str_of(member_keys[member])))
-        member++;
-    return member;
+    return HL_COUNT_WHILE(i, HL_FX_MEMBERS, !hl_str_eq(key, hl_str_of(member_keys[i])));
 }
 
 int64_t hl_fx_ns_of(hl_fixed ms)

@@ -133,7 +133,7 @@ bool hl_jfr_read_metadata(hl_jfr_chunk *chunk, hl_jfr_cursor in)
         return true;
     chunk->types.len = chunk->fields.len = chunk->metadata.len = 0;
     hl_map_free(&chunk->type_indexes);
-    hl_ids names = {0};
+    HL_AUTOFREE hl_ids names = {0};
     for (uint64_t left = hl_jfr_number(&in); left && !in.failed; left--)
         HL_PUSH(names, hl_strings_intern(&chunk->names, hl_jfr_take_string(chunk, &in)));
     /* An element's children follow it, so a field belongs to the latest type. */
@@ -145,7 +145,6 @@ bool hl_jfr_read_metadata(hl_jfr_chunk *chunk, hl_jfr_cursor in)
         else if (hl_str_eq(one.tag, HL_S("field")) && chunk->types.len)
             add_field(chunk, &one);
     }
-    free(names.at);
     if (in.failed || !link_fields(chunk))
         return false;
     hl_buf_add(&chunk->metadata, bytes);

@@ -129,7 +129,7 @@ static hl_frame frame_of(const hl_jit_table *table, uint32_t id, uint32_t index,
     hl_str signature = hl_strings_get(&table->strings, function->owner);
     hl_str_take(&signature, HL_S("L"));
     hl_str_take_end(&signature, HL_S(";"));
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) name = {0};
     hl_jvm_spell_class(signature, &name);
     hl_str jar = hl_strings_get(&table->strings, function->jar);
     hl_frame frame = {
@@ -140,7 +140,6 @@ static hl_frame frame_of(const hl_jit_table *table, uint32_t id, uint32_t index,
     hl_buf_add_byte(&name, '.');
     hl_buf_add(&name, function->method_name);
     frame.name = hl_profile_string(profile, hl_buf_str(&name));
-    hl_buf_free(&name);
     if (frame.file)
         set_lines(function->lines, index, &frame);
     return frame;

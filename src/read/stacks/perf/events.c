@@ -56,9 +56,7 @@ static bool cache_event_named(hl_str name, uint64_t *config)
                                          "iTLB-",      "branch-",    "node-"};
     static const char *const counts[][2] = {
         {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
-    size_t cache = 0;
-    while (cache < HL_COUNT(caches) && !hl_str_take(&name, hl_str_of(caches[cache])))
-        cache++;
+    size_t cache = HL_COUNT_WHILE(i, HL_COUNT(caches), !hl_str_take(&name, hl_str_of(caches[i])));
     for (size_t i = 0; cache < HL_COUNT(caches) && i < 2 * HL_COUNT(counts); i++) {
         if (hl_str_eq(name, hl_str_of(counts[i / 2][i % 2]))) {
             *config = cache | i / 2 << 8 | i % 2 << 16;

@@ -166,9 +166,7 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader)
     explain_lost_events(reader);
     size_t earlier = reader->profile->metrics.len;
     add_metrics(reader, hl_pprof_text(reader, reader->file, reader->default_type));
-    size_t own = 0;
-    for (size_t i = 0; i < reader->columns.len; i++)
-        own += !reader->columns.at[i].only_counts;
+    size_t own = HL_SUM(size_t, i, reader->columns.len, !reader->columns.at[i].only_counts);
     if (!reader->failed && earlier && (own != earlier || reader->profile->metrics.len != earlier))
         return hl_fail(reader->err, HL_ERR_INPUT, "it cannot join files with other sample types");
     value_type type = read_type(reader, reader->period_type);

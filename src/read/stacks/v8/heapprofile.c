@@ -122,16 +122,10 @@ static bool parse(hl_json_profile *file, hl_error *err)
     return ok;
 }
 
-static bool read_heapprofile(hl_source *source, const hl_read_request *request, hl_capture *out,
-                             hl_error *err)
-{
-    return hl_json_profile_stream(source, request, parse, out, err);
-}
-
 static bool detect(hl_str head)
 {
     return hl_json_member(hl_json_member(head, "head"), "callFrame").len;
 }
 
-const hl_format hl_format_heapprofile = {"heapprofile", detect, read_heapprofile,
-                                         .ignores_lines = true};
+const hl_format hl_format_heapprofile = {"heapprofile", detect, .parse_json_profile = parse,
+                                         .streams = true, .ignores_lines = true};

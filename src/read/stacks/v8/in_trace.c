@@ -124,9 +124,7 @@ bool hl_v8_read_events(hl_str events, const char *name, const hl_read_request *r
     hl_trace_close_input(capture->trace, request->tuning.threads);
     list_events(&work, events);
     HL_AUTOFREE uint32_t *order = hl_sorted_ids(work.events.len, by_time, work.events.at);
-    bool ok = true;
-    for (size_t i = 0; ok && i < work.events.len; i++)
-        ok = add_event(&work, &work.events.at[order[i]], err);
+    bool ok = HL_ALL(i, work.events.len, add_event(&work, &work.events.at[order[i]], err));
     ok = ok && commit(&work, capture->trace, err);
     if (ok && work.file.damage.count)
         hl_notify(request->observer, HL_NOTICE_DAMAGE,

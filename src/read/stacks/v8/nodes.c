@@ -1,5 +1,6 @@
 /* The call tree of a V8 profile. Nodes name their parent, list their children's ids, or hold their
  * children. */
+
 #include <inttypes.h>
 
 #include "read/stacks/v8/recording.h"

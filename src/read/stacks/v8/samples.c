@@ -183,8 +183,7 @@ bool hl_v8_commit(hl_v8_recording *recording, hl_labels labels, hl_fixed origin,
     bool ok = !only_hits || !file->request->time.given ||
               hl_fail(err, HL_ERR_INPUT, "it has only hit counts, so --time cannot apply");
     ok = ok && (recording->samples.len == 0 || weigh_samples(&work, origin, shares, err));
-    for (size_t i = 0; ok && i < recording->nodes.len; i++)
-        ok =
-            !shares[i].samples || share_among_lines(&work, &recording->nodes.at[i], shares[i], err);
-    return ok;
+    return ok && HL_ALL(i, recording->nodes.len,
+                        !shares[i].samples ||
+                            share_among_lines(&work, &recording->nodes.at[i], shares[i], err));
 }

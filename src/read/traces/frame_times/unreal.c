@@ -52,12 +52,9 @@ void hl_unreal_backlog_add(hl_unreal_backlog *backlog, hl_str lines)
     backlog->text.memory_limit = (size_t)8 << 20;
     hl_spill_add(&backlog->text, lines);
     HL_PUSH(backlog->block_sizes, lines.len);
-    for (hl_str line; hl_str_split(&lines, '\n', &line);) {
-        if (hl_is_unreal_header(line) && line.len >= backlog->header.len) {
-            backlog->header.len = 0;
-            hl_buf_add(&backlog->header, line);
-        }
-    }
+    for (hl_str line; hl_str_split(&lines, '\n', &line);)
+        if (hl_is_unreal_header(line) && line.len >= backlog->header.len)
+            hl_buf_set(&backlog->header, line);
 }
 
 bool hl_unreal_backlog_replay(const hl_unreal_backlog *backlog,

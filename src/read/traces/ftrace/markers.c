@@ -13,10 +13,9 @@
 
 hl_ftrace_thread *hl_ftrace_thread_of(hl_ftrace *ftrace, uint32_t tid)
 {
-    uint32_t index = hl_map_intern(&ftrace->thread_ids, tid, 0, ftrace->threads.len);
-    if (index == ftrace->threads.len)
-        HL_PUSH(ftrace->threads,
-                (hl_ftrace_thread){tid, .track = HL_NONE, .runnable_since = HL_NO_ID});
+    uint32_t index =
+        HL_INTERN(&ftrace->thread_ids, tid, 0, ftrace->threads,
+                  (hl_ftrace_thread){tid, .track = HL_NONE, .runnable_since = HL_NO_ID});
     return &ftrace->threads.at[index];
 }
 

@@ -103,8 +103,7 @@ static hl_str padded(log_worker *worker, hl_str text)
     /* A phase points into its line until the commit. Of the lines that end this near the end of
      * the block only the first can be long enough to hold one. */
     hl_buf *copy = text.len >= HL_LOG_PADDING ? &worker->last_line : &worker->short_line;
-    copy->len = 0;
-    hl_buf_add(copy, text);
+    hl_buf_set(copy, text);
     hl_buf_repeat(copy, '\n', HL_LOG_PADDING);
     return (hl_str){copy->ptr, text.len};
 }

@@ -24,9 +24,7 @@ typedef struct hl_mmtk_builder {
 
 static inline packet_type *find_type(builder *build, uint64_t id)
 {
-    uint32_t index = hl_map_intern(&build->type_ids, id, 0, build->types.len);
-    if (index >= build->types.len)
-        HL_PUSH(build->types, (packet_type){0});
+    uint32_t index = HL_INTERN(&build->type_ids, id, 0, build->types, (packet_type){0});
     return &build->types.at[index];
 }
 

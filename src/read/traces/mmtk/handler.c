@@ -40,8 +40,8 @@ static bool run_in(const char *folder, const char *python, hl_mmtk_log *log, hl_
                    hl_error *err)
 {
     hl_arena arena = {0};
-    const char *driver = hl_str_printf(&arena, "%s/hotlap_driver.py", folder).ptr;
-    const char *changes = hl_str_printf(&arena, "%s/changes", folder).ptr;
+    const char *driver = hl_cstr_printf(&arena, "%s/hotlap_driver.py", folder);
+    const char *changes = hl_cstr_printf(&arena, "%s/changes", folder);
     const char *argv[] = {python, "-B", driver, log->request->handler, folder, NULL};
     hl_process_request child = {.argv = argv,
                                 .observer = log->request->observer,
@@ -52,7 +52,7 @@ static bool run_in(const char *folder, const char *python, hl_mmtk_log *log, hl_
               hl_mmtk_write_calls(log, folder, &record_of_event, err) &&
               hl_process_run(&child, err);
     if (!ok)
-        explain_failure(hl_str_printf(&arena, "%s/failure", folder).ptr, err);
+        explain_failure(hl_cstr_printf(&arena, "%s/failure", folder), err);
     else if (access(changes, F_OK) != 0)
         ok = hl_fail(err, HL_ERR_CHILD, "it ended Python before the end of the log");
     else

@@ -163,7 +163,7 @@ static bool open_files(call_writer *writer, const char *folder, hl_arena *paths,
     static const char *const names[FILES] = {"facts", "calls", "numbers", "events", "index"};
     for (size_t i = 0; i < FILES; i++) {
         hl_sink *sink;
-        if (!hl_sink_open(hl_str_printf(paths, "%s/%s", folder, names[i]).ptr, &sink, err))
+        if (!hl_sink_open(hl_cstr_printf(paths, "%s/%s", folder, names[i]), &sink, err))
             return false;
         writer->sinks[i] = sink;
     }

@@ -20,9 +20,8 @@ typedef struct {
 
 static inline open_span *packet_of(linker *links, int64_t tid)
 {
-    uint32_t thread = hl_map_intern(&links->threads, (uint64_t)tid, 0, links->packets.len);
-    if (thread >= links->packets.len)
-        HL_PUSH(links->packets, (open_span){HL_NONE});
+    uint32_t thread =
+        HL_INTERN(&links->threads, (uint64_t)tid, 0, links->packets, (open_span){HL_NONE});
     return &links->packets.at[thread];
 }
 

@@ -187,8 +187,7 @@ static void read_documents(otlp_reader *reader)
         uint64_t offset = hl_json_stream_offset(stream, rest);
         uint64_t damaged = reader->damage.count;
         uint64_t faults = stream->faults;
-        start.len = 0;
-        hl_buf_add(&start, hl_str_slice(rest, 0, HL_MIN(rest.len, EXCERPT)));
+        hl_buf_set(&start, hl_str_slice(rest, 0, HL_MIN(rest.len, EXCERPT)));
         bool is_object = *rest.ptr == '{';
         if (!is_object)
             hl_json_stream_abandon_document(stream);

@@ -34,11 +34,8 @@ void hl_span_store_free(hl_span_store *store)
 
 uint32_t hl_span_store_label(hl_span_store *store, hl_packed_label label)
 {
-    uint32_t id = hl_map_intern(&store->label_ids, hl_pair(label.name, label.category), label.role,
-                                store->labels.len);
-    if (id == store->labels.len)
-        HL_PUSH(store->labels, label);
-    return id;
+    return HL_INTERN(&store->label_ids, hl_pair(label.name, label.category), label.role,
+                     store->labels, label);
 }
 
 /* `next` is the `first` of the chunk after it. */

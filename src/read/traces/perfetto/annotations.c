@@ -46,8 +46,7 @@ static bool start_nested(pf_reader *reader, hl_key key, hl_str message)
 /* What is not one JSON value stays text. */
 static void put_json(pf_reader *reader, hl_key key, hl_str text)
 {
-    reader->text.len = 0;
-    hl_buf_add(&reader->text, text);
+    hl_buf_set(&reader->text, text);
     hl_buf_add_byte(&reader->text, ' '); /* Or a number would seem cut short. */
     hl_json json = hl_json_over(hl_buf_str(&reader->text));
     size_t before = reader->args.len;

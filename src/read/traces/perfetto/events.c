@@ -27,8 +27,7 @@ static uint32_t look_up(pf_reader *reader, const pf_event *event, uint32_t table
 static void add_category(pf_reader *reader, pf_event *event, uint32_t category)
 {
     if (event->category && category) {
-        reader->text.len = 0;
-        hl_buf_add(&reader->text, hl_trace_text(reader->trace, event->category));
+        hl_buf_set(&reader->text, hl_trace_text(reader->trace, event->category));
         hl_buf_add_byte(&reader->text, ',');
         hl_buf_add(&reader->text, hl_trace_text(reader->trace, category));
         /* Each step is interned, so an endless list must not grow without end. */

@@ -173,9 +173,8 @@ void pf_finish_timeline(pf_reader *reader)
             reader->unread.packets[PF_UNREAD_OPEN_FRAMES] += !entry->is_expected;
             continue;
         }
-        uint32_t id = hl_map_intern(&ids, entry->vsync_id, entry->pid, frames.len);
-        if (id >= frames.len)
-            HL_PUSH(frames, (frame){*entry, HL_EMPTY_WINDOW, HL_EMPTY_WINDOW});
+        uint32_t id = HL_INTERN(&ids, entry->vsync_id, entry->pid, frames,
+                                (frame){*entry, HL_EMPTY_WINDOW, HL_EMPTY_WINDOW});
         frame *one = &frames.at[id];
         if (!entry->is_expected) {
             bool is_first = one->actual.from > one->actual.to;

@@ -1,6 +1,7 @@
 /* Legacy events whose arguments are data for the reader: names of threads, and V8's samples. */
 #include <inttypes.h>
 
+#include "io/json_writer.h"
 #include "read/traces/perfetto/reader.h"
 
 /* The value with this tag of the event's annotation `key`. */
@@ -64,13 +65,16 @@ void pf_add_v8_event(pf_reader *reader, const pf_event *event, uint64_t id)
         return;
     }
     const pf_track *thread = &reader->tracks.at[event->track];
-    hl_buf *out = &reader->v8_events;
-    hl_buf_printf(out, "{\"name\":\"%s\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"id\":%" PRIu64,
-                  hl_trace_text(reader->trace, event->name).ptr, thread->pid, thread->tid, id);
-    hl_buf_add_text(out, ",\"ts\":");
     hl_fixed monotonic = event->time + pf_monotonic_lead(&reader->clocks, event->time);
-    hl_format_fixed(out, pf_is_time(monotonic) ? monotonic * (HL_FIXED_ONE / 1000) : 0);
-    hl_buf_add_text(out, ",\"args\":{\"data\":");
-    hl_buf_add(out, data);
-    hl_buf_add_text(out, "}}");
+    hl_json_writer out = {&reader->v8_events};
+    hl_json_open(&out, NULL, '{');
+    hl_json_put_text(&out, "name", hl_trace_text(reader->trace, event->name));
+    hl_json_put_int(&out, "pid", thread->pid);
+    hl_json_put_int(&out, "tid", thread->tid);
+    hl_json_put_count(&out, "id", id);
+    hl_json_put_fixed(&out, "ts", pf_is_time(monotonic) ? monotonic * (HL_FIXED_ONE / 1000) : 0);
+    hl_json_open(&out, "args", '{');
+    hl_json_put_raw(&out, "data", data);
+    hl_json_close(&out, '}');
+    hl_json_close(&out, '}');
 }

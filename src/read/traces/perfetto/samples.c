@@ -149,10 +149,8 @@ static void read_perf_followers(pf_reader *reader, const pf_sequence *sequence, 
     for (uint32_t i = 0;
          pf_next_number(&counts, &count) && hl_proto_find(&events, FOLLOWERS, &event); i++) {
         uint32_t index =
-            hl_map_intern(&system->last_count_indexes, hl_pair(sequence->machine, sequence->id),
-                          hl_pair((uint32_t)pf_number(message, CPU), i), system->last_counts.len);
-        if (index == system->last_counts.len)
-            HL_PUSH(system->last_counts, 0);
+            HL_INTERN(&system->last_count_indexes, hl_pair(sequence->machine, sequence->id),
+                      hl_pair((uint32_t)pf_number(message, CPU), i), system->last_counts, 0);
         sample.series = index + 1;
         add_follower(reader, sample, counter_of_follower(reader, event.bytes, i), count);
     }

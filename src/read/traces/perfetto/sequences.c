@@ -6,12 +6,9 @@ pf_sequence *pf_sequence_of(pf_reader *reader, uint32_t id)
     pf_sequence *last = reader->sequences.len ? &reader->sequences.at[reader->last_sequence] : NULL;
     if (last && last->id == id && last->machine == reader->machine)
         return last;
-    uint32_t index =
-        hl_map_intern(&reader->sequence_ids, id, reader->machine, reader->sequences.len);
-    if (index == reader->sequences.len)
-        HL_PUSH(reader->sequences,
-                (pf_sequence){id, reader->machine, .generation = ++reader->generations,
-                              .thread = HL_NONE});
+    uint32_t index = HL_INTERN(
+        &reader->sequence_ids, id, reader->machine, reader->sequences,
+        (pf_sequence){id, reader->machine, .generation = ++reader->generations, .thread = HL_NONE});
     reader->last_sequence = index;
     return &reader->sequences.at[index];
 }

@@ -6,14 +6,12 @@ enum { BY_UUID, BY_THREAD, BY_PROCESS };
 static uint32_t find_or_make(pf_reader *reader, uint64_t low, uint64_t high)
 {
     high ^= (uint64_t)reader->machine << 2;
-    uint32_t index = hl_map_intern(&reader->track_ids, low, high, reader->tracks.len);
-    if (index == reader->tracks.len)
-        HL_PUSH(reader->tracks, (pf_track){.uuid = low,
-                                           .parent = HL_NONE,
-                                           .machine = reader->machine,
-                                           .model = HL_NONE,
-                                           .unit = 1});
-    return index;
+    return HL_INTERN(&reader->track_ids, low, high, reader->tracks,
+                     (pf_track){.uuid = low,
+                                .parent = HL_NONE,
+                                .machine = reader->machine,
+                                .model = HL_NONE,
+                                .unit = 1});
 }
 
 uint32_t pf_track_of(pf_reader *reader, uint64_t uuid)

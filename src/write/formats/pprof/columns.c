@@ -76,8 +76,7 @@ static hl_str unused_name(hl_pprof_writer *writer, hl_strings *used, hl_str want
 {
     hl_str name = wanted;
     for (int number = 2;; number++) {
-        size_t before = hl_strings_count(used);
-        if (hl_strings_intern(used, name) == before)
+        if (hl_strings_add(used, name))
             return name;
         name = hl_str_printf(&writer->arena, "%.*s_%d", HL_STR_ARG(wanted), number);
     }
