@@ -54,14 +54,13 @@ hl_memory_limit hl_find_memory_limit(void)
         hl_cgroup_memory_limit(hl_proc_read(&room, "self/cgroup"), "/sys/fs/cgroup");
     hl_buf_free(&room);
     uint64_t of_machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    hl_memory_limit least = {HL_MIN(of_cgroups, of_machine)};
-    const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
-    for (size_t i = 0; i < HL_COUNT(resources); i++) {
-        struct rlimit limit;
-        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur <= least.bytes)
-            least = (hl_memory_limit){limit.rlim_cur, true};
-    }
-    return least;
+    struct rlimit of_addresses = {RLIM_INFINITY};
+    struct rlimit of_data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &of_addresses);
+    getrlimit(RLIMIT_DATA, &of_data);
+    uint64_t of_shell = HL_MIN(of_addresses.rlim_cur, of_data.rlim_cur);
+    uint64_t of_pages = HL_MIN(of_cgroups, of_machine);
+    return (hl_memory_limit){HL_MIN(of_shell, of_pages), of_shell <= of_pages};
 }
 
 uint64_t hl_memory_in_use(const hl_memory_limit *limit, uint64_t file_bytes)
