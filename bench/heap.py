@@ -1,8 +1,9 @@
 """`record --heap` beside heaptrack and memray: its cost, its accuracy, and what it grows with.
 
 HOTLAP_MEMRAY_PYTHON names a Python that has memray. `python3 bench/heap.py PART [PROGRAM...]` runs
-one part: cost, cpu, accuracy or growth."""
+one part: cost, cpu, accuracy, reruns or growth."""
 
+import itertools
 import json
 import os
 import re
@@ -30,6 +31,7 @@ from summary import add_row
 
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", 15))
 REPEATS = 10  # Sampled recordings that are checked against each exact one.
+RERUNS = 8  # Recordings of which every pair is compared.
 LARGE_SHARE = 0.05
 PROFILE = WORK / "heap.pprof"
 MEMRAY_FILE = WORK / "heap.memray"
@@ -62,11 +64,20 @@ def programs() -> dict[str, Command]:
     files = [file for file in sources[-1].glob("*.c") if file.name != "luac.c"]
     build: Command = ["cc", "-O2", "-g1", "-w", *files, "-lm", "-o"]
     lua = cached("lua", lambda out: subprocess.check_call([*build, out]))
-    expand: Command = ["cc", "-E", sources[-1] / "lparser.c", "-o"]
-    parser = cached("lparser.i", lambda out: subprocess.check_call([*expand, out]))
-    cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+
+    def compiling(name: str, *modules: str) -> Command:
+        text = "".join(f'#include "{sources[-1] / module}.c"\n' for module in modules)
+        expand: Command = ["cc", "-E", "-w", "-o"]
+        unit = cached(
+            name, lambda out: subprocess.run([*expand, out, "-"], input=text.encode(), check=True)
+        )
+        cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+        return [cc1, "-quiet", "-O2", "-w", "-fpreprocessed", unit, "-o", "/dev/null"]
+
+    core = "lapi lcode ldebug ldo lfunc lgc llex lobject lparser lstate lstring ltable lvm"
     return {
-        "GCC": [cc1, "-quiet", "-O2", "-fpreprocessed", parser, "-o", "/dev/null"],
+        "GCC": compiling("lparser.i", "lparser"),
+        "GCC-long": compiling("lcore.i", *core.split()),
         "SQLite": ["sqlite3", ":memory:", f".read {WORKLOADS / 'orders.sql'}"],
         "Lua": [lua, "-e", f"for _ = 1, 5 do dofile '{ROOT}/bench/pgo/lua/train/logscan.lua' end"],
         "Python": [memray_python(), WORKLOADS / "survey.py"],
@@ -254,6 +265,28 @@ def accuracy(names: list[str]) -> None:
             against_memray(command) if name == "Python" else against_exact(name, command)
 
 
+def is_flagged(base: Path, new: Path, metric: str) -> bool:
+    answer = ask("diff", "-q", "--metric", metric, base, new)
+    rows = answer["rows"] + answer["paths"]
+    return answer["verdict"] in ("slower", "faster") or any(row["significant"] for row in rows)
+
+
+def reruns(names: list[str]) -> None:
+    """How often `diff` finds a change between two recordings of the same command."""
+    files = [WORK / f"heap-{number}.pprof" for number in range(RERUNS)]
+    pairs = list(itertools.combinations(files, 2))
+    for name, command in programs().items():
+        if name not in names and (names or name == "GCC-long"):
+            continue
+        for file in files:
+            run_once(recorder(command))
+            PROFILE.replace(file)
+        for metric in ("alloc_space", "alloc_objects", "peak_space", "inuse_space"):
+            flagged = sum(is_flagged(base, new, metric) for base, new in pairs)
+            outcome = "met" if flagged <= 0.05 * len(pairs) else "MISSED"
+            print(f"{name}, {metric}: {flagged} of {len(pairs)} pairs are flagged: {outcome}")
+
+
 def growth(names: list[str]) -> None:
     for pairs in (10**6, 10**7, 10**8, 10**9):
         peak_mb = run_once(recorder([compiled("churn"), "1", str(pairs)])).peak_mb
@@ -263,7 +296,7 @@ def growth(names: list[str]) -> None:
         )
 
 
-PARTS = {"cost": costs, "cpu": cpu_costs, "accuracy": accuracy, "growth": growth}
+PARTS = {"cost": costs, "cpu": cpu_costs, "accuracy": accuracy, "reruns": reruns, "growth": growth}
 
 
 def main() -> None:

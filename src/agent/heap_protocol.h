@@ -11,7 +11,23 @@
 #ifndef HL_AGENT_HEAP_PROTOCOL_H
 #define HL_AGENT_HEAP_PROTOCOL_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+/* Each class of sizes is sampled by itself. Most sites ask for only a few sizes, so the narrower a
+ * class is, the fewer sites compete for its samples. Classes are 64 bytes wide up to 2 KiB, and
+ * then there are 16 for each power of two. The last has all blocks of 64 KiB and more. */
+enum { HL_HEAP_CLASSES = 113 };
+
+static inline unsigned hl_heap_class_of(size_t size)
+{
+    if (__builtin_expect(size < 2048, 1))
+        return (unsigned)size / 64;
+    if (size >= 65536)
+        return HL_HEAP_CLASSES - 1;
+    unsigned doublings = (unsigned)(63 - __builtin_clzll(size / 1024));
+    return 16 * doublings + (unsigned)(size / 64 >> doublings);
+}
 
 typedef enum {
     HL_HEAP_BY_MALLOC,
@@ -63,8 +79,9 @@ typedef struct {
 typedef struct {
     uint64_t last_ns;                      /* Of the latest stratum. */
     uint64_t gaps_ns, costs_ns, intervals; /* Decaying sums over the recent ones. */
-    uint64_t spent_ns;                     /* Of the allowance for bursts. */
-    uint32_t growth; /* It rises while most of the noticed blocks stay, and else falls to 0. */
+    uint64_t demand;   /* The decaying sum of cost x interval over a longer time. */
+    uint64_t spent_ns; /* Of the allowance, which time earns back. */
+    uint32_t growth;   /* It rises while most of the noticed blocks stay, and else falls to 0. */
     uint32_t least_interval; /* hotlap raises it as the live samples grow in number. */
 } hl_heap_pace;
 

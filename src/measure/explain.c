@@ -47,7 +47,8 @@ static void size_inquiry(inquiry *ask, const hl_bench_result *result)
     ask->profiles = wall_s > LONG_RUN_S ? FEWEST_PROFILES : PROFILES;
     hl_record_request *request = &ask->request;
     if (metric == HL_MEMORY) {
-        *request = (hl_record_request){.output = "/dev/null", .runs = 1, .heap = true};
+        *request =
+            (hl_record_request){.output = "/dev/null", .runs = 1, .heap = true, .addresses = true};
         return;
     }
     double shortest_s = hl_perf_is_allowed() ? SHORTEST_PROFILE_S : SHORTEST_TIMER_PROFILE_S;
@@ -197,24 +198,6 @@ static bool cpu_kept_pace(const hl_bench_result *result, const size_t *subjects)
     return cpu / wall >= 0.5;
 }
 
-/* Memory is put down to the user's own functions, if they account for most of it. Otherwise every
- * row would be some container's allocator. */
-static hl_view_options view_of_peaks(const inquiry *ask)
-{
-    hl_view_options options = {.metric = hl_heap_figure_name(HL_HEAP_AT_PEAK), .own_only = true};
-    for (hl_side side = 0; side < HL_SIDES; side++) {
-        hl_view own;
-        if (!hl_view_build(ask->captures[side * ask->profiles].profile, &options, NULL, &own,
-                           HL_UNREPORTED))
-            continue;
-        for (size_t i = 0; i < own.rows.len; i++)
-            options.own_only &=
-                own.rows.at[i].stack != HL_ROOT || own.rows.at[i].weight <= own.total / 2;
-        hl_view_free(&own);
-    }
-    return options;
-}
-
 static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_diff *out,
                              hl_error *err)
 {
@@ -224,7 +207,7 @@ static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_d
     hl_view_options view = {.metric = ask->request.off_cpu && !waiting ? CPU_METRIC : NULL,
                             .without_kernel = waiting};
     if (ask->request.heap)
-        view = view_of_peaks(ask);
+        view.metric = hl_heap_figure_name(HL_HEAP_AT_PEAK);
     /* Plain means, which the rows add up to, and which one empty profile does not drag down. */
     double means[HL_SIDES] = {0};
     for (size_t i = 0; i < count; i++) {

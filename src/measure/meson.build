@@ -45,6 +45,7 @@ if linux
     'record/heap/ledger.c',
     'record/heap/levels.c',
     'record/heap/mirrors.c',
+    'record/heap/variance.c',
     'record/jit_runtimes.c',
     'record/mentions.c',
     'record/plan.c',

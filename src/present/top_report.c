@@ -1,5 +1,6 @@
 #include "present/top_report.h"
 
+#include "present/profile/heap_summary.h"
 #include "present/profile/tables.h"
 #include "present/trace/span_tables.h"
 
@@ -19,10 +20,17 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
         hl_add_call_tree(document, view, &shape);
         return;
     }
+    if (options->sites) {
+        hl_show_heap_sites(document, options->sites, hl_heap_figure_of(view->metric, view->unit),
+                           options->most);
+        hl_say_heading(document, "By function");
+    }
     order.most = options->most;
     HL_AUTOFREE hl_ranking ranking = hl_rank(view, &order);
     hl_add_ranking(document, "rows", view, options->by, &ranking, options->most);
     hl_say_more(document, ranking.all, options->most);
+    if (options->sites)
+        hl_list_heap_sites(document, options->sites);
     if (ranking.len == 0 && function != HL_NONE)
         hl_say(document, "It has none.");
 }

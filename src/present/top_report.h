@@ -2,6 +2,7 @@
 #ifndef HL_TOP_REPORT_H
 #define HL_TOP_REPORT_H
 
+#include "analyze/heap/sites.h"
 #include "analyze/profile/ranking.h"
 #include "analyze/trace/span_ranking.h"
 #include "write/document/document.h"
@@ -10,7 +11,8 @@ typedef struct {
     hl_grouping by;    /* How the view was grouped. */
     uint32_t function; /* List its callees, or its callers; HL_NONE lists all functions. */
     bool of_callers, as_tree, by_total;
-    size_t most; /* Rows. */
+    size_t most;                /* Rows. */
+    const hl_heap_sites *sites; /* To list before the functions, or null. */
 } hl_top_options;
 
 void hl_report_top(hl_document *document, const hl_view *view, const hl_top_options *options);

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import pytest
 from pprof_files import Profile, field, message
@@ -55,6 +56,14 @@ def test_the_summary_of_a_go_heap_has_sites_with_their_errors():
     assert "Hottest" not in text and "With only" not in text
 
 
+def test_a_figure_that_rests_on_few_samples_has_a_range_and_no_percentage():
+    """n samples of 524.3 KB have a margin of 524.3 KB x √(1.96² n + 3²)."""
+    text = run("show", "-", stdin=go_heap(("main;one", 32, 1, 1), ("main;nine", 32, 9, 0))).stdout
+    text = " ".join(text.split())
+    assert "524.3 KB (up to 2.40 MB) live at the end" in text
+    assert "4.72 MB 1.26 MB to 8.18 MB 90.0%" in text and not re.search(r"±\d", text)
+
+
 def test_a_metric_that_the_heaps_summary_leaves_out_is_named():
     data = Profile([("cpu", "nanoseconds"), ("inuse_space", "bytes")]).add(["f"], 5, 7).encode()
     assert "leaving out cpu" in run("show", "-", stdin=data).stderr
@@ -103,7 +112,9 @@ def test_large_blocks_are_certain_so_a_few_settle_the_gate(tmp_path):
 def test_the_interval_of_a_diff_is_that_of_the_samples(tmp_path):
     answer = compare(tmp_path, [("main;lex", 32, 100, 0)], [("main;lex", 32, 110, 0)])
     low, high = (math.log1p(end) for end in answer["interval"])
-    assert (high - low) / 2 == pytest.approx(1.96 * math.sqrt(1 / 100 + 1 / 110), rel=0.01)
+    # Each side's samples, and the rule of three.
+    margin = math.hypot(1.96 * math.sqrt(1 / 100 + 1 / 110), 3 / 100, 3 / 110)
+    assert (high - low) / 2 == pytest.approx(margin, rel=0.001)
     assert answer["verdict"] == "inconclusive"
 
 

@@ -3,7 +3,9 @@ from heaptrack and tracemalloc."""
 
 import ctypes.util
 import functools
+import itertools
 import json
+import math
 import os
 import re
 import runpy
@@ -204,6 +206,16 @@ def test_sites_with_different_sizes_do_not_compete_for_samples(tmp_path):
     assert abs(found["scratch"]["alloc_space"] - 3000 * 4104) <= 50_000
 
 
+def test_a_site_that_has_its_strata_to_itself_has_a_narrow_margin(tmp_path):
+    """A run of samples adds one sample's variance, and the rule of three adds (3 / 1.96)²."""
+    site = sites(record(tmp_path / "p", "--heap-interval", 10_100, heaps(), "sift"))["sift"]
+    assert site["alloc_space_margin"] == pytest.approx(10_000 * math.hypot(1.96, 3), rel=0.02)
+    assert abs(site["alloc_space"] - 10 * MB) <= 10_000
+    # What stays is binomial: 1,000 draws with p = 0.5, each of which stands for 10,000 bytes.
+    margin = pytest.approx(1.96 * 10_000 * (1000 * 0.5 * 0.5) ** 0.5, rel=0.12)
+    assert site["inuse_space_margin"] == margin and site["peak_space_margin"] == margin
+
+
 def test_a_site_s_margin_at_the_peak_allows_for_another_moment_that_is_as_high(tmp_path):
     found = sites(record(tmp_path / "p", "--heap-interval", 10_000, heaps(), "rivals"))
     holder = max(found["early"], found["late"], key=lambda site: site["peak_space"])
@@ -310,7 +322,8 @@ def test_what_cannot_be_seen_is_refused_with_a_cure(tmp_path):
         assert words in said and not (tmp_path / "p").exists()
     answer = record(tmp_path / "p", "sh", "-c", f"{static}; true")
     assert "statically linked" in answer["warnings"][0]["problem"]
-    assert "only part of the program's memory" in run("show", tmp_path / "p").stdout
+    text = " ".join(run("show", tmp_path / "p").stdout.split())
+    assert "only part of the program's memory" in text
 
 
 @pytest.mark.parametrize(
@@ -338,16 +351,64 @@ def test_flags_that_cannot_apply_are_refused(tmp_path, flags):
     run("record", "--heap", *flags, "true", status=2, cwd=tmp_path)
 
 
-def test_diff_gates_on_the_peak_with_its_sampling_error(tmp_path):
-    for name, rows in (("old", 100_000), ("again", 100_000), ("new", 130_000)):
-        record(tmp_path / name, "--heap-interval", 1000, heaps(), "table", rows)
-    gate = ["--metric", "peak_space", "--fail-above", 15]
-    assert run_json("diff", "old", "again", *gate, cwd=tmp_path)["gate"] == "passed"
-    answer = run_json("diff", "old", "new", *gate, cwd=tmp_path, status=3)
-    assert answer["rows"][0]["significant"] and answer["assumed_noise"] == 0
-    # 10,100 and 13,130 samples, each with p = 0.101: 1.96 √(0.899 / 10,100 + 0.899 / 13,130).
-    low, high = answer["interval"]
-    assert float((1 + high) / (1 + low)) ** 0.5 - 1 == pytest.approx(0.0246, rel=0.1)
+METRICS = ("alloc_space", "alloc_objects", "peak_space", "inuse_space")
+
+
+def flagged(answer):
+    return [row["name"] for row in answer["rows"] if row["significant"]]
+
+
+def test_diff_gates_on_a_rise_and_names_the_site_behind_the_wrapper(tmp_path):
+    for name, extra in (("old", 0), ("again", 0), ("new", 30_000)):
+        record(tmp_path / name, "--heap-interval", 1000, heaps(), "wrapped", extra)
+    for metric in METRICS:
+        gate = ["--metric", metric, "--fail-above", 15]
+        assert run_json("diff", "old", "again", *gate, cwd=tmp_path)["gate"] == "passed"
+        answer = run_json("diff", "old", "new", *gate, cwd=tmp_path, status=3)
+        assert flagged(answer)[0] == "emit" and answer["assumed_noise"] == 0
+        assert {row["name"] for row in answer["rows"]} == {"parse", "emit"}
+        assert answer["paths"][0]["name"].endswith(";wrapped;emit")
+
+
+def test_top_lists_the_sites_before_the_wrapper(tmp_path):
+    record(tmp_path / "p", *EXACT, heaps(), "wrapped", 0)
+    answer = run_json("top", "-q", tmp_path / "p")
+    assert answer["rows"][0]["name"] == "xmalloc" and answer["rows"][0]["self"] == 10 * MB
+    found = {name: site["alloc_space"] for name, site in sites(answer).items()}
+    assert found == {"parse": 5 * MB, "emit": 5 * MB}
+    text = run("top", "-q", tmp_path / "p").stdout
+    assert re.search(r"5.00 MB +50.0% +emit .*By function.*xmalloc", text, re.S)
+    assert run("top", "-q", "--csv", tmp_path / "p").stdout.startswith("name,self,total")
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_diff_has_the_errors_of_the_summary(metric):
+    path, answer = server()
+    compared = run_json("diff", path, path, "--metric", metric)
+    figures = [(answer["heap"], compared), (sites(answer)["leak"], rows_by_name(compared)["leak"])]
+    for summary, change in figures:
+        error = float(summary[f"{metric}_margin"] / summary[metric])
+        assert math.log1p(change["interval"][1]) == pytest.approx(2**0.5 * error, rel=0.03)
+
+
+def test_diff_does_not_blame_the_sites_of_two_peaks_that_are_as_high(tmp_path):
+    for tilt in (1, 2):
+        record(tmp_path / str(tilt), "--heap-interval", 10_000, heaps(), "rivals", tilt)
+    answer = run_json("diff", "1", "2", "--metric", "peak_space", cwd=tmp_path)
+    assert {"early", "late"} <= set(rows_by_name(answer))
+    assert flagged(answer) == [] and answer["paths"] == []
+
+
+def test_reruns_with_few_samples_are_seldom_called_different(tmp_path):
+    for name in "abcdef":
+        record(tmp_path / name, "--heap-interval", "400K", heaps(), "wrapped", 0)
+    answers = [
+        run_json("diff", *pair, "--metric", metric, cwd=tmp_path)
+        for pair in itertools.combinations("abcdef", 2)
+        for metric in METRICS[:2]
+    ]
+    # One odd recording is in a third of the pairs.
+    assert sum(bool(flagged(a)) or a["verdict"] in ("slower", "faster") for a in answers) <= 10
 
 
 def test_runs_are_averaged_in_the_summary_and_compared_in_diff(tmp_path):

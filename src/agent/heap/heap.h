@@ -12,21 +12,6 @@
 
 /* sampling.c */
 
-/* Each class of sizes is sampled by itself. Most sites ask for only a few sizes, so the narrower a
- * class is, the fewer sites compete for its samples. Classes are 64 bytes wide up to 2 KiB, and
- * then there are 16 for each power of two. The last has all blocks of 64 KiB and more. */
-enum { HL_HEAP_CLASSES = 113 };
-
-static inline unsigned hl_heap_class_of(size_t size)
-{
-    if (__builtin_expect(size < 2048, 1))
-        return (unsigned)size / 64;
-    if (size >= 65536)
-        return HL_HEAP_CLASSES - 1;
-    unsigned doublings = (unsigned)(63 - __builtin_clzll(size / 1024));
-    return 16 * doublings + (unsigned)(size / 64 >> doublings);
-}
-
 /* These two are in both images, so that the agent's other parts can keep their own blocks out. */
 
 /* How many bytes of each class this thread may allocate before a block is noticed; 0 at first. */

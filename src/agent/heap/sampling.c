@@ -5,19 +5,24 @@
 enum {
     LEAST_INTERVAL = 64,
     MOST_INTERVAL = 512 << 10,
-    /* Noticing blocks may take one part in so many of the time. */
-    TIME_PER_COST = 90,
-    /* It may take a larger part until it has cost BURST_NS, which time without allocations earns
-     * back. So a short program, or a short phase of one, gets enough samples too. Three quarters
-     * of that are kept for when the heap grows, since the peak is made of those blocks. */
-    TIME_PER_COST_IN_BURST = 10,
-    BURST_NS = 5 * 1000 * 1000,
+    /* Noticing blocks is paid from an allowance, which one part in TIME_PER_COST of the time fills
+     * up again. It starts full, so that a short program gets enough samples too. */
+    TIME_PER_COST = 100,
+    ALLOWANCE_NS = 4 * 1000 * 1000,
+    LEAST_LEFT_NS = 10 * 1000,
+    /* The interval follows the allocations of about this much time. */
+    MEMORY_NS = 100 * 1000 * 1000,
+    /* Over a few dozen samples, their share of the time stays between these two. */
+    LEAST_TIME_PER_COST = 30,
+    MOST_TIME_PER_COST = 400,
+    /* While the heap grows it is sampled more densely, since the peak is made of those blocks. */
     GROWING = 24,
+    DENSITY_IN_GROWTH = 3,
     /* Longer ones count as these, so that waiting for a processor matters little. */
     LONGEST_GAP_NS = 2 * 1000 * 1000,
     LARGEST_COST_NS = 10 * 1000,
     /* What a noticed block costs besides the part that is timed, mainly when it is freed. */
-    UNTIMED_COST_NS = 150,
+    UNTIMED_COST_NS = 250,
     /* How many strata the averages remember. With fewer the interval jitters, which adds error. */
     DECAY = 64,
     /* Certain blocks are no part of a stratum, but so many end it, so that the interval adapts. */
@@ -45,7 +50,7 @@ static HL_THREAD_LOCAL struct {
     stratum strata[HL_HEAP_CLASSES]; /* The current one of each class. */
     uint64_t cost_ns; /* Of the blocks that were noticed since the interval was chosen. */
     uint64_t began_ns, looked_ns, named_ns;
-    uint64_t paid_ns; /* How much of what its CPU time has earned is used or saved. */
+    uint64_t earned_ns; /* All that it has added to the allowance. */
 } mine;
 
 /* SplitMix64. */
@@ -60,14 +65,22 @@ static uint64_t next_random(void)
 #define LOAD(field) __atomic_load_n(&pace->field, __ATOMIC_RELAXED)
 #define STORE(field, value) __atomic_store_n(&pace->field, value, __ATOMIC_RELAXED)
 
-/* The cost that the thread's CPU time allowed, and that it did not cause. Time in which it slept,
- * or waited for hotlap, earns none. */
-static uint64_t take_savings(void)
+/* What the time since the latest stratum adds to the allowance. A long gap earns only by the
+ * thread's CPU time, since the thread may have slept, or waited for hotlap. */
+static uint64_t earn(uint64_t gap_ns)
 {
-    uint64_t earned_ns = hl_agent_clock_ns(CLOCK_THREAD_CPUTIME_ID) / TIME_PER_COST;
-    uint64_t saved_ns = earned_ns > mine.paid_ns ? earned_ns - mine.paid_ns : 0;
-    mine.paid_ns += saved_ns;
-    return saved_ns;
+    uint64_t earned_ns = (gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS) / TIME_PER_COST;
+    uint64_t due_ns =
+        gap_ns > LONGEST_GAP_NS ? hl_agent_clock_ns(CLOCK_THREAD_CPUTIME_ID) / TIME_PER_COST : 0;
+    earned_ns = due_ns > mine.earned_ns + earned_ns ? due_ns - mine.earned_ns : earned_ns;
+    mine.earned_ns += earned_ns;
+    return earned_ns;
+}
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+    value = value > least ? value : least;
+    return value < most ? value : most;
 }
 
 static uint64_t decayed(uint64_t *sum, uint64_t latest)
@@ -77,28 +90,40 @@ static uint64_t decayed(uint64_t *sum, uint64_t latest)
     return latest;
 }
 
-/* The length of the recent strata, scaled by how their cost compares with what the time allows.
- * `ended` is the length of the latest. */
+/* For a given number of samples, the error is least if the interval never changes. So this is the
+ * one at which the rest of the allowance would pay for the last MEMORY_NS again, which lets a phase
+ * with many allocations have the samples that a quiet one saved. */
+static uint64_t steady_interval(uint32_t ended, uint64_t gap_ns)
+{
+    hl_heap_pace *pace = &hl_agent->heap_pace;
+    const uint64_t remembered_ns = MEMORY_NS / TIME_PER_COST; /* In terms of what is earned. */
+    uint64_t earned_ns = earn(gap_ns);
+    uint64_t spent_ns = LOAD(spent_ns) + mine.cost_ns;
+    spent_ns = clamp(spent_ns, earned_ns, earned_ns + ALLOWANCE_NS - LEAST_LEFT_NS) - earned_ns;
+    uint64_t demand = LOAD(demand);
+    demand -= demand / remembered_ns * clamp(earned_ns, 0, remembered_ns);
+    demand += mine.cost_ns * ended;
+    STORE(spent_ns, spent_ns);
+    STORE(demand, demand);
+    return demand / (ALLOWANCE_NS - spent_ns);
+}
+
+/* `ended` is the length of the latest stratum. */
 static uint32_t adapt_interval(uint32_t ended, uint64_t now_ns)
 {
     hl_heap_pace *pace = &hl_agent->heap_pace;
     uint64_t last_ns = LOAD(last_ns);
     uint64_t gap_ns = now_ns > last_ns ? now_ns - last_ns : 0;
-    uint64_t spent_ns = LOAD(spent_ns);
-    uint64_t saved_ns = gap_ns > LONGEST_GAP_NS ? take_savings() : 0;
-    spent_ns = spent_ns > saved_ns ? spent_ns - saved_ns : 0;
-    bool is_burst = spent_ns < (LOAD(growth) > GROWING ? BURST_NS : BURST_NS / 4);
-    *(is_burst ? &spent_ns : &mine.paid_ns) += mine.cost_ns;
     STORE(last_ns, now_ns);
-    STORE(spent_ns, spent_ns);
-    gap_ns = gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS;
-    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns) / DECAY *
-                         (is_burst ? TIME_PER_COST_IN_BURST : TIME_PER_COST);
-    uint64_t interval =
-        decayed(&pace->intervals, ended) * wanted_ns / (decayed(&pace->gaps_ns, gap_ns) + 1);
-    uint64_t least = LOAD(least_interval) > LEAST_INTERVAL ? LOAD(least_interval) : LEAST_INTERVAL;
-    interval = interval > least ? interval : least;
-    return (uint32_t)(interval < MOST_INTERVAL ? interval : MOST_INTERVAL);
+    /* At the interval work / time, the recent samples would have taken all of the time. */
+    uint64_t work =
+        decayed(&pace->costs_ns, mine.cost_ns) / DECAY * decayed(&pace->intervals, ended);
+    uint64_t time_ns = decayed(&pace->gaps_ns, clamp(gap_ns, 0, LONGEST_GAP_NS)) + 1;
+    uint64_t interval = clamp(steady_interval(ended, gap_ns), work * LEAST_TIME_PER_COST / time_ns,
+                              work * MOST_TIME_PER_COST / time_ns);
+    interval /= LOAD(growth) > GROWING ? DENSITY_IN_GROWTH : 1;
+    return (uint32_t)clamp(interval, clamp(LOAD(least_interval), LEAST_INTERVAL, MOST_INTERVAL),
+                           MOST_INTERVAL);
 }
 
 /* A stratum that is far longer than the new interval is given up, since its class may be a rare

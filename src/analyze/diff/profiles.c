@@ -1,11 +1,12 @@
 /* Compares profiles. Samples fall as a Poisson process, so a weight's variance is the sum of the
- * squares of its samples' weights. A heap profile knows its variances better. */
+ * squares of its samples' weights. Heap profiles are tallied by heaps.c. */
 #include <math.h>
 
+#include "analyze/diff/heaps.h"
 #include "analyze/diff/paths.h"
 #include "analyze/diff/rows.h"
 #include "analyze/diff/steps.h"
-#include "model/profile/heap_metrics.h"
+#include "analyze/heap/sites.h"
 #include "model/trace/stacks.h"
 #include "model/units.h"
 #include "stats/series.h"
@@ -19,7 +20,6 @@ typedef struct {
     double grain;        /* What one sample weighs, in the result's unit; 0 if all was counted. */
     uint32_t *names;     /* For each function of the view, its id in the result. */
     float *shares_apart; /* Likewise, or null. */
-    double *variances;   /* For each row of the view, if the profile shows them; else null. */
 } stacks;
 
 /* Whether it has only numbers, and does not say of what. */
@@ -179,31 +179,6 @@ static bool is_exact(const hl_view *view)
            view->profile->period.length == 1;
 }
 
-/* Sets the variances and the grain of a heap profile that shows its sampling error. */
-static void find_variances(stacks *own)
-{
-    const hl_view *view = &own->view;
-    if (hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES || own->by_samples)
-        return;
-    double *by_source = hl_heap_variances(view->profile);
-    double *variances = HL_NEW(double, view->rows.len);
-    double sum = 0;
-    for (uint32_t i = 0; i < view->profile->rows.len; i++) {
-        uint32_t row = hl_view_row_of(view, i);
-        if (row == HL_NONE)
-            continue;
-        variances[row] += by_source[i];
-        sum += by_source[i];
-    }
-    free(by_source);
-    if (isnan(sum)) {
-        free(variances);
-        return;
-    }
-    own->variances = variances;
-    own->grain = sum > 0 ? sum / hl_fixed_to_double(view->total) : 0;
-}
-
 /* Whether one thread has nearly all of the view's weight. */
 static bool is_of_one_thread(const hl_view *view)
 {
@@ -243,11 +218,6 @@ static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
 {
     const hl_view *view = &own->view;
     double total = hl_fixed_to_double(view->total);
-    find_variances(own);
-    if (own->variances) {
-        comparison->diff->counts[hl_side_of(comparison, index)] += view->samples;
-        return;
-    }
     if (is_exact(view))
         own->grain = 0;
     else if (own->by_samples)
@@ -275,8 +245,6 @@ static hl_tally_part weigh(const stacks *own, const hl_view_row *row)
     bool counted = view->counted && own->grain > 0 && row->samples;
     hl_tally_part part = {
         {weight, weight * (counted ? weight / (double)row->samples : own->grain), INFINITY}};
-    if (own->variances)
-        part.weight.variance = own->variances[row - view->rows.at];
     if (own->shares_apart && row->stack != HL_ROOT)
         part.apart = weight * own->shares_apart[view->tree.nodes.at[row->stack].frame];
     return part;
@@ -315,7 +283,21 @@ static hl_tally tally_functions(hl_comparison *comparison, stacks *all)
     return tally;
 }
 
-static void compare_stacks(hl_comparison *comparison, const stacks *all)
+/* Returns null unless all are heap profiles that show their errors. */
+static hl_diff_heaps *open_heaps(hl_comparison *comparison, const stacks *all)
+{
+    const hl_view **views = HL_NEW(const hl_view *, comparison->count);
+    for (size_t i = 0; i < comparison->count; i++)
+        views[i] = &all[i].view;
+    hl_diff_heaps *heaps = hl_diff_heaps_open(comparison, views);
+    free((void *)views);
+    for (size_t i = 0; heaps && i < comparison->count; i++)
+        comparison->diff->counts[hl_side_of(comparison, i)] += all[i].view.samples;
+    comparison->lacks_sample_times |= heaps != NULL;
+    return heaps;
+}
+
+static hl_tally tally_stacks(hl_comparison *comparison, const stacks *all)
 {
     hl_tally tally = hl_tally_new(comparison);
     for (size_t i = 0; i < comparison->count; i++) {
@@ -326,8 +308,7 @@ static void compare_stacks(hl_comparison *comparison, const stacks *all)
             hl_tally_add(&tally, i, ids[view->rows.at[k].stack], weigh(&all[i], &view->rows.at[k]));
         free(ids);
     }
-    hl_diff_compare_paths(comparison, &tally);
-    hl_tally_free(&tally);
+    return tally;
 }
 
 /* The share of their weight that the two sides have in common. */
@@ -385,14 +366,15 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
 
     diff->is_of_heap_recordings = true;
     for (size_t i = 0; i < comparison->count; i++)
-        diff->is_of_heap_recordings &= hl_profile_has_metric(
-            all[i].view.profile, hl_str_of(hl_heap_figure_name(HL_HEAP_AT_PEAK)));
+        diff->is_of_heap_recordings &= hl_is_heap_recording(all[i].view.profile);
     diff->is_steady =
         hl_metric_is_steady(diff->metric, diff->unit) || holds_steadily(comparison, all);
-    hl_tally functions = tally_functions(comparison, all);
+    hl_diff_heaps *heaps = open_heaps(comparison, all);
+    hl_tally functions =
+        heaps ? hl_diff_heaps_tally_names(heaps) : tally_functions(comparison, all);
     bool sampled = false;
     for (size_t i = 0; i < comparison->count; i++)
-        sampled |= all[i].grain > 0;
+        sampled |= functions.wholes[i].grain > 0;
     bool ok = hl_rows_compare(comparison, &functions,
                               sampled ? HL_COVERS_SAMPLING : HL_COVERS_NOTHING, err);
     double overlap = ok ? overlap_of(diff, &functions) : 0;
@@ -403,8 +385,12 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     if (ok && overlap < 0.1)
         HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
                            "program, and do both have symbols?");
-    if (ok && wants_paths(comparison, all))
-        compare_stacks(comparison, all);
+    if (ok && wants_paths(comparison, all)) {
+        hl_tally paths = heaps ? hl_diff_heaps_tally_stacks(heaps) : tally_stacks(comparison, all);
+        hl_diff_compare_paths(comparison, &paths);
+        hl_tally_free(&paths);
+    }
+    hl_diff_heaps_free(heaps);
     return ok;
 }
 
@@ -434,7 +420,6 @@ bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
             hl_view_free(&all[i].view);
         free(all[i].names);
         free(all[i].shares_apart);
-        free(all[i].variances);
         hl_profile_free(all[i].converted);
     }
     free(all);

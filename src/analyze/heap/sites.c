@@ -1,17 +1,17 @@
 #include "analyze/heap/sites.h"
 
-#include <math.h>
-
-#include "analyze/heap/over_time.h"
 #include "analyze/select.h"
 #include "model/profile/tags.h"
 
 /* One view of all metrics, and where its stacks lead. */
 typedef struct {
     hl_view view;
-    bool *is_wrapper; /* By function. */
     uint32_t *sites;  /* By function; HL_NONE until it is used. */
+    bool *is_wrapper; /* By function. */
 } placing;
+
+/* A site is looked for in the user's own code first. */
+enum { OWN_CODE, ALL_CODE, PLACINGS };
 
 bool hl_is_heap_profile(const hl_profile *profile, const hl_view_options *options)
 {
@@ -28,6 +28,11 @@ bool hl_has_only_heap_metrics(const hl_profile *profile)
             !hl_metric_is_variance(profile, i))
             return false;
     return hl_is_heap_profile(profile, &(hl_view_options){0});
+}
+
+bool hl_is_heap_recording(const hl_profile *profile)
+{
+    return hl_profile_has_metric(profile, hl_str_of(hl_heap_figure_name(HL_HEAP_AT_PEAK)));
 }
 
 static hl_str function_name(const hl_view *view, uint32_t function)
@@ -67,7 +72,7 @@ static bool is_wrapper(const candidate *all, uint32_t id)
     return false;
 }
 
-static bool *find_wrappers(const hl_view *view)
+static void find_wrappers(const hl_view *view, hl_strings *found)
 {
     hl_strings names = {0};
     uint32_t *ids = HL_NEW(uint32_t, view->functions.len);
@@ -97,13 +102,12 @@ static bool *find_wrappers(const hl_view *view)
         callee->has_several_callers |= callee->caller && callee->caller != caller;
         callee->caller = caller;
     }
-    bool *found = HL_NEW(bool, view->functions.len);
-    for (size_t i = 0; i < view->functions.len; i++)
-        found[i] = is_wrapper(all, ids[i]);
+    for (uint32_t i = 0; i < view->functions.len; i++)
+        if (is_wrapper(all, ids[i]))
+            hl_strings_intern(found, function_name(view, i));
     free(all);
     free(ids);
     hl_strings_free(&names);
-    return found;
 }
 
 static bool start_placing(const hl_profile *profile, hl_view_options options, placing *out,
@@ -113,11 +117,19 @@ static bool start_placing(const hl_profile *profile, hl_view_options options, pl
     options.by = HL_BY_LINE;
     if (!hl_view_check_options(profile, &options, HL_UNREPORTED))
         options.by = HL_BY_FUNCTION;
-    if (!hl_view_build(profile, &options, NULL, &out->view, err))
-        return false;
-    out->is_wrapper = find_wrappers(&out->view);
-    out->sites = hl_alloc_ids(out->view.functions.len);
-    return true;
+    return hl_view_build(profile, &options, NULL, &out->view, err);
+}
+
+/* The wrappers are the first `count` of `names`. */
+static void mark_wrappers(placing *places, hl_strings *names, size_t count)
+{
+    const hl_view *view = &places->view;
+    places->sites = hl_alloc_ids(view->functions.len);
+    places->is_wrapper = HL_NEW(bool, view->functions.len);
+    for (uint32_t i = 0; i < view->functions.len; i++) {
+        hl_str name = function_name(view, i);
+        places->is_wrapper[i] = name.len && hl_strings_intern(names, name) < count;
+    }
 }
 
 static void end_placing(placing *places)
@@ -132,8 +144,6 @@ static uint32_t add_site(hl_heap_sites *heap, hl_str name, hl_heap_site site)
     uint32_t id = hl_strings_intern(&heap->names, name.len ? name : HL_S("?")) - 1;
     if (id == heap->sites.len) {
         site.function = hl_str_copy(&heap->arena, site.function);
-        for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
-            site.figures[i].dof = INFINITY;
         HL_PUSH(heap->sites, site);
     }
     return id;
@@ -200,124 +210,87 @@ static size_t count_runs(const hl_profile *profile)
     return HL_MAX(runs, 1);
 }
 
-/* For each metric, its figure. Where two estimate the same, the chosen one or the first counts. */
-static hl_heap_figure *choose_metrics(hl_heap_sites *heap, const hl_view_options *options)
+static void place_rows(hl_heap_sites *heap, placing *places)
+{
+    const hl_profile *profile = heap->profile;
+    bool *counts = HL_NEW(bool, profile->metrics.len);
+    for (uint32_t i = 0; i < profile->metrics.len; i++)
+        counts[i] = hl_heap_figure_of_metric(profile, i) != HL_HEAP_FIGURES;
+    for (uint32_t i = 0; i < profile->rows.len; i++) {
+        if (!counts[profile->rows.at[i].metric] ||
+            hl_view_row_of(&places[ALL_CODE].view, i) == HL_NONE)
+            continue;
+        uint32_t site = site_in(heap, &places[OWN_CODE], i, false);
+        if (site == HL_NONE)
+            site = site_in(heap, &places[ALL_CODE], i, true);
+        if (site == HL_NONE)
+            site = add_site(heap, HL_S("[no stack]"), (hl_heap_site){HL_S("[no stack]")});
+        heap->site_of_row[i] = site;
+    }
+    free(counts);
+}
+
+bool hl_heap_sites_place(const hl_profile *const *profiles, size_t count,
+                         const hl_view_options *options, hl_heap_sites *out, hl_error *err)
+{
+    placing *places = HL_NEW(placing, count * PLACINGS);
+    hl_strings wrappers[PLACINGS] = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count * PLACINGS; i++) {
+        hl_view_options chosen = *options;
+        chosen.own_only |= i % PLACINGS == OWN_CODE;
+        ok = start_placing(profiles[i / PLACINGS], chosen, &places[i], err);
+        if (ok)
+            find_wrappers(&places[i].view, &wrappers[i % PLACINGS]);
+    }
+    size_t found[] = {hl_strings_count(&wrappers[OWN_CODE]), hl_strings_count(&wrappers[ALL_CODE])};
+    for (size_t i = 0; i < count; i++) {
+        out[i] = (hl_heap_sites){profiles[i], .runs = count_runs(profiles[i]),
+                                 .site_of_row = hl_alloc_ids(profiles[i]->rows.len)};
+        placing *own = &places[i * PLACINGS];
+        for (size_t k = 0; ok && k < PLACINGS; k++)
+            mark_wrappers(&own[k], &wrappers[k], found[k]);
+        if (ok)
+            place_rows(&out[i], own);
+        for (size_t k = 0; k < PLACINGS; k++)
+            end_placing(&own[k]);
+    }
+    for (size_t k = 0; k < PLACINGS; k++)
+        hl_strings_free(&wrappers[k]);
+    free(places);
+    return ok;
+}
+
+/* Where two metrics estimate the same figure, the chosen one or the first counts. */
+static void estimate_figures(hl_heap_sites *heap, const hl_view_options *options)
 {
     const hl_profile *profile = heap->profile;
     uint32_t chosen = 0;
     hl_select_metric(profile, options->metric, NULL, &chosen, HL_UNREPORTED);
-    hl_heap_figure *figures = HL_NEW(hl_heap_figure, profile->metrics.len);
+    double *variances = hl_heap_variances(profile);
+    hl_heap_groups groups = {profile, variances, heap->site_of_row, heap->sites.len, heap->runs};
     for (size_t i = 0; i < profile->metrics.len; i++) {
         uint32_t metric = (uint32_t)((chosen + i) % profile->metrics.len);
         hl_heap_figure figure = hl_heap_figure_of_metric(profile, metric);
-        bool counts = figure != HL_HEAP_FIGURES && !heap->has[figure];
-        figures[metric] = counts ? figure : HL_HEAP_FIGURES;
-        if (counts)
-            heap->has[figure] = true;
-    }
-    return figures;
-}
-
-static void add_to(hl_estimate *sum, double value, double variance)
-{
-    *sum = (hl_estimate){sum->value + value, sum->variance + variance, INFINITY};
-}
-
-/* Another moment may have been the true peak, if the samples cannot tell their heights apart. Each
- * site's variance gets the mean square of how much its share differs at those moments. The error of
- * the height itself is in the variance already. */
-static void allow_for_rival_peaks(hl_heap_sites *heap)
-{
-    const hl_heap_history *history = &heap->profile->heap;
-    size_t moments = history->moments.len;
-    double error = sqrt(heap->totals[HL_HEAP_AT_PEAK].variance * (double)heap->runs);
-    if (!moments || !(error > 0))
-        return;
-    hl_ids sites = hl_heap_rank(heap, HL_HEAP_AT_PEAK);
-    double *bytes = hl_heap_live_bytes(heap, sites.at, sites.len);
-    const double *heights = bytes + sites.len * moments;
-    for (size_t i = 0; i < sites.len; i++) {
-        const double *held = bytes + i * moments;
-        double squares = 0;
-        double rivals = 0;
-        for (size_t moment = 0; moment < moments; moment++) {
-            double likelihood =
-                exp(-pow((heights[moment] - heights[history->peak]) / error, 2) / 2);
-            double scale = heights[history->peak] / fmax(heights[moment], 1);
-            squares += likelihood * pow(scale * held[moment] - held[history->peak], 2);
-            rivals += likelihood;
-        }
-        heap->sites.at[sites.at[i]].figures[HL_HEAP_AT_PEAK].variance +=
-            squares / rivals / (double)heap->runs;
-    }
-    free(bytes);
-    free(sites.at);
-}
-
-/* A variance that is estimated from the samples knows nothing of blocks that got none, so it is too
- * small just where a figure is too low. By the rule of three, those may weigh as much as three
- * samples, which is the margin that this gives to a figure without any. `sampled` has the part of
- * each total that is not exact. */
-static void allow_for_unsampled_blocks(hl_heap_sites *heap, const double *sampled)
-{
-    double grains[HL_HEAP_FIGURES] = {0}; /* What a sample weighs. */
-    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++) {
-        /* The blocks that stayed may have been allocated while the interval was short, and others
-         * missed while it was long. */
-        grains[i] = fmax(sampled[i] > 0 ? heap->totals[i].variance / sampled[i] : 0,
-                         grains[hl_heap_figure_is_size(i) ? HL_HEAP_ALLOCATED : HL_HEAP_BLOCKS]);
-        double variance = pow(3 * grains[i] / 1.96, 2);
-        heap->totals[i].variance += variance;
-        for (size_t site = 0; site < heap->sites.len; site++)
-            heap->sites.at[site].figures[i].variance += variance;
-    }
-}
-
-static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placing *own,
-                     placing *all)
-{
-    const hl_profile *profile = heap->profile;
-    hl_heap_figure *figures = choose_metrics(heap, options);
-    double *variances = hl_heap_variances(profile);
-    double runs = (double)heap->runs;
-    double sampled[HL_HEAP_FIGURES] = {0};
-    for (uint32_t i = 0; i < profile->rows.len; i++) {
-        hl_heap_figure figure = figures[profile->rows.at[i].metric];
-        if (figure == HL_HEAP_FIGURES || hl_view_row_of(&all->view, i) == HL_NONE)
+        if (figure == HL_HEAP_FIGURES || heap->has[figure])
             continue;
-        uint32_t site = site_in(heap, own, i, false);
-        if (site == HL_NONE)
-            site = site_in(heap, all, i, true);
-        if (site == HL_NONE)
-            site = add_site(heap, HL_S("[no stack]"), (hl_heap_site){HL_S("[no stack]")});
-        heap->site_of_row[i] = site;
-        double value = hl_fixed_to_double(profile->rows.at[i].weight) / runs;
-        add_to(&heap->sites.at[site].figures[figure], value, variances[i] / runs / runs);
-        add_to(&heap->totals[figure], value, variances[i] / runs / runs);
-        sampled[figure] += variances[i] >= 1 ? value : 0;
+        heap->has[figure] = true;
+        hl_estimate *figures = hl_heap_estimate(&groups, metric, NULL);
+        for (size_t site = 0; site < heap->sites.len; site++)
+            heap->sites.at[site].figures[figure] = figures[site];
+        heap->totals[figure] = figures[heap->sites.len];
+        free(figures);
     }
-    allow_for_rival_peaks(heap);
-    allow_for_unsampled_blocks(heap, sampled);
     free(variances);
-    free(figures);
 }
 
 bool hl_heap_sites_build(const hl_profile *profile, const hl_view_options *options,
                          hl_heap_sites *out, hl_error *err)
 {
-    *out = (hl_heap_sites){profile, .runs = count_runs(profile),
-                           .site_of_row = hl_alloc_ids(profile->rows.len)};
-    hl_view_options own_options = *options;
-    own_options.own_only = true;
-    placing own = {0};
-    placing all = {0};
-    bool ok = start_placing(profile, own_options, &own, err) &&
-              start_placing(profile, *options, &all, err);
-    if (ok)
-        add_rows(out, options, &own, &all);
-    end_placing(&own);
-    end_placing(&all);
-    return ok;
+    if (!hl_heap_sites_place(&profile, 1, options, out, err))
+        return false;
+    estimate_figures(out, options);
+    return true;
 }
 
 void hl_heap_sites_free(hl_heap_sites *heap)
@@ -353,9 +326,4 @@ hl_ids hl_heap_rank(const hl_heap_sites *heap, hl_heap_figure figure)
             HL_PUSH(ids, i);
     hl_sort_ids(ids.at, ids.len, largest_first, &(site_order){heap, figure});
     return ids;
-}
-
-double hl_heap_margin(hl_estimate figure)
-{
-    return 1.96 * sqrt(figure.variance);
 }

@@ -5,9 +5,8 @@
 #ifndef HL_HEAP_SITES_H
 #define HL_HEAP_SITES_H
 
+#include "analyze/heap/estimates.h"
 #include "analyze/profile/view.h"
-#include "model/profile/heap_metrics.h"
-#include "stats/estimate.h"
 
 typedef struct {
     hl_str function;
@@ -32,16 +31,21 @@ typedef struct {
 /* Whether the metric that the options choose is one of a heap. */
 bool hl_is_heap_profile(const hl_profile *profile, const hl_view_options *options);
 bool hl_has_only_heap_metrics(const hl_profile *profile);
+/* Whether it is from `hotlap record --heap`. */
+bool hl_is_heap_recording(const hl_profile *profile);
 
 /* Applies the options' filters. Release `out` whatever happens. */
 bool hl_heap_sites_build(const hl_profile *profile, const hl_view_options *options,
                          hl_heap_sites *out, hl_error *err);
 void hl_heap_sites_free(hl_heap_sites *heap);
 
+/* For a comparison: the sites of several profiles, without their figures. What is a wrapper in one
+ * is so in all, since by chance only one may show that a function has several callers. Release each
+ * of `out` whatever happens. */
+bool hl_heap_sites_place(const hl_profile *const *profiles, size_t count,
+                         const hl_view_options *options, hl_heap_sites *out, hl_error *err);
+
 /* The sites that have any of the figure, largest first. The caller frees them. */
 hl_ids hl_heap_rank(const hl_heap_sites *heap, hl_heap_figure figure);
-
-/* Half the width of a figure's 95% interval; NaN if it is unknown. */
-double hl_heap_margin(hl_estimate figure);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analyze/profile/flat_ranking.h"
 
+#include "analyze/heap/sites.h"
 #include "analyze/select.h"
 #include "model/profile/signs.h"
 
@@ -27,7 +28,8 @@ static bool start(hl_stack_stream *stream, const hl_profile *profile)
 {
     hl_flat_ranking *flat = (hl_flat_ranking *)stream;
     hl_error declined;
-    if (!goes_by_frames(flat->options) ||
+    /* The sites of a heap recording need its stacks. */
+    if (!goes_by_frames(flat->options) || hl_is_heap_recording(profile) ||
         !hl_view_check_options(profile, flat->options, &declined) ||
         !hl_select_metric(profile, flat->options->metric, NULL, &flat->metric, &declined))
         return false;

@@ -101,6 +101,15 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
            hl_fail(err, HL_ERR_USAGE, "--sort: stacks are ranked by self or total");
 }
 
+/* Most of a heap's stacks end in a few wrappers of malloc, so their functions say little. */
+static bool has_heap_sites(const top_arguments *arguments)
+{
+    const hl_job *job = &arguments->job;
+    return !follows_calls(arguments) && (job->view.by == HL_BY_FUNCTION || is_by_line(arguments)) &&
+           hl_is_heap_recording(job->capture.profile) &&
+           hl_is_heap_profile(job->capture.profile, &job->view);
+}
+
 static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_view view;
@@ -118,6 +127,11 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     bool is_stated = subject ? hl_view_states_calls(&view) : view.stated != NULL;
     if (ok && (arguments->tree || !is_stated) && !hl_groups_origins(options.by))
         hl_warn_of_estimated_stacks(&arguments->job.capture, arguments->job.request.observer);
+    HL_AUTO(hl_heap_sites) sites = {0};
+    if (ok && has_heap_sites(arguments)) {
+        ok = hl_heap_sites_build(view.profile, &arguments->job.view, &sites, err);
+        options.sites = &sites;
+    }
     if (ok)
         hl_report_top(document, &view, &options);
     if (ok && arguments->job.view.own_only && !hl_groups_origins(options.by))

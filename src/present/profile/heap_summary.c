@@ -8,6 +8,8 @@
 enum { SITES_SHOWN = 5, SITES_FOR_PROGRAMS = 20, WRAPPERS_SHOWN = 4, SPARK_WIDTH = 60 };
 /* A site with less of a figure is not shown. */
 #define LEAST_SHARE 0.01
+/* A margin beyond this share of its figure is given as a range. */
+#define WIDEST_MARGIN 0.5
 
 typedef struct {
     hl_document *document;
@@ -31,27 +33,47 @@ static bool has_error(hl_estimate figure)
     return hl_heap_margin(figure) >= 0.5;
 }
 
-static hl_value margin_text(const summary *work, hl_estimate figure)
+static hl_style style_of(hl_heap_figure figure)
 {
-    double percent = 100 * hl_heap_margin(figure) / figure.value;
-    if (!work->is_sampled || !isfinite(percent))
-        return HL_NULL;
-    if (percent < 0.1)
-        return hl_text(has_error(figure) ? HL_S("±0.1%") : HL_S("exact"));
-    return hl_text(hl_str_printf(&work->document->arena, "±%.*f%%", percent < 9.95, percent));
+    return hl_heap_figure_is_size(figure) ? HL_AS_BYTES : HL_AS_NUMBER;
 }
 
-/* As in "1.20 MB ±3.1%". */
+static bool is_vague(hl_estimate estimate)
+{
+    return hl_heap_margin(estimate) > WIDEST_MARGIN * estimate.value;
+}
+
+/* As in "±3.1%", "1.10 MB to 4.90 MB" or "up to 267.0 KB". */
+static hl_value margin_text(const summary *work, hl_estimate estimate, hl_heap_figure figure)
+{
+    hl_document *document = work->document;
+    double margin = hl_heap_margin(estimate);
+    double percent = 100 * margin / estimate.value;
+    if (!work->is_sampled || isnan(percent))
+        return HL_NULL;
+    if (percent < 0.1)
+        return hl_text(has_error(estimate) ? HL_S("±0.1%") : HL_S("exact"));
+    if (!is_vague(estimate))
+        return hl_text(hl_str_printf(&document->arena, "±%.*f%%", percent < 9.95, percent));
+    const char *low =
+        margin >= estimate.value
+            ? "up"
+            : hl_document_figure(document, whole(estimate.value - margin), style_of(figure));
+    const char *high =
+        hl_document_figure(document, whole(estimate.value + margin), style_of(figure));
+    return hl_text(hl_str_printf(&document->arena, "%s to %s", low, high));
+}
+
+/* As in "1.20 MB ±3.1%" or "4.81 KB (up to 267.0 KB)". */
 static const char *total_text(const summary *work, hl_heap_figure figure)
 {
     hl_estimate total = work->heap->totals[figure];
-    const char *value =
-        hl_document_figure(work->document, whole(total.value),
-                           hl_heap_figure_is_size(figure) ? HL_AS_BYTES : HL_AS_NUMBER);
-    hl_value margin = has_error(total) ? margin_text(work, total) : HL_NULL;
-    return margin.kind == HL_VALUE_NULL
-               ? value
-               : hl_cstr_printf(&work->document->arena, "%s %s", value, margin.text.ptr);
+    const char *value = hl_document_figure(work->document, whole(total.value), style_of(figure));
+    if (!has_error(total))
+        return value;
+    const char *margin = margin_text(work, total, figure).text.ptr;
+    return hl_cstr_printf(&work->document->arena, is_vague(total) ? "%s (%s)" : "%s %s", value,
+                          margin);
 }
 
 static void say_totals(const summary *work, const hl_subject *subject)
@@ -77,7 +99,7 @@ static void say_totals(const summary *work, const hl_subject *subject)
     if (heap->has[HL_HEAP_BLOCKS])
         hl_buf_printf(&text, " %s allocations,", total_text(work, HL_HEAP_BLOCKS));
     text.len--;
-    hl_buf_add_text(&text, work->is_sampled ? ". Each ± is a 95% interval." : ".");
+    hl_buf_add_text(&text, work->is_sampled ? ". Each ± or range is a 95% interval." : ".");
     hl_estimate peak = heap->totals[HL_HEAP_AT_PEAK];
     hl_estimate left = heap->totals[HL_HEAP_AT_END];
     double excess = heap->has[HL_HEAP_AT_PEAK] ? left.value - peak.value : 0;
@@ -157,12 +179,8 @@ typedef struct {
     const char *heading;
     hl_heap_figure beside;
     const char *beside_heading;
+    size_t most; /* Rows; 0 for the usual few. */
 } section;
-
-static hl_style style_of(hl_heap_figure figure)
-{
-    return hl_heap_figure_is_size(figure) ? HL_AS_BYTES : HL_AS_NUMBER;
-}
 
 static void add_section(const summary *work, section part)
 {
@@ -173,13 +191,13 @@ static void add_section(const summary *work, section part)
     hl_say_heading(work->document, "%s", part.title);
     hl_table *table = hl_add_table(work->document, NULL);
     HL_AUTOFREE hl_ids ranked = hl_heap_rank(heap, part.figure);
-    for (size_t i = 0; i < HL_MIN(ranked.len, SITES_SHOWN); i++) {
+    for (size_t i = 0; i < HL_MIN(ranked.len, part.most ? part.most : SITES_SHOWN); i++) {
         const hl_heap_site *site = &heap->sites.at[ranked.at[i]];
         hl_estimate figure = site->figures[part.figure];
         if (i && figure.value < LEAST_SHARE * total)
             break;
         HL_ADD_ROW(table, {NULL, whole(figure.value), part.heading, style_of(part.figure)},
-                   {NULL, margin_text(work, figure), "±", HL_AS_NUMBER},
+                   {NULL, margin_text(work, figure, part.figure), "±", HL_AS_NUMBER},
                    {NULL, hl_real(figure.value / total), "%", HL_AS_PERCENT},
                    {NULL, whole(site->figures[part.beside].value),
                     heap->has[part.beside] ? part.beside_heading : NULL, style_of(part.beside)},
@@ -318,6 +336,31 @@ static void list_totals(const summary *work, const double *bytes)
     }
 }
 
+static summary start_summary(hl_document *document, const hl_heap_sites *heap)
+{
+    summary work = {document, heap, &heap->profile->heap};
+    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
+        work.is_sampled |= has_error(heap->totals[i]);
+    return work;
+}
+
+void hl_show_heap_sites(hl_document *document, const hl_heap_sites *heap, hl_heap_figure figure,
+                        size_t most)
+{
+    summary work = start_summary(document, heap);
+    const char *title =
+        heap->runs > 1 ? "By allocation site, in the mean of the runs" : "By allocation site";
+    add_section(&work, (section){title, figure, "Total", figure, .most = most});
+    say_wrappers(&work);
+}
+
+void hl_list_heap_sites(hl_document *document, const hl_heap_sites *heap)
+{
+    summary work = start_summary(document, heap);
+    HL_AUTOFREE hl_heap_growths growths = hl_heap_find_growth(heap);
+    list_sites(&work, &growths);
+}
+
 bool hl_summarise_heap(hl_document *document, const hl_subject *subject,
                        const hl_view_options *options, hl_error *err)
 {
@@ -327,9 +370,7 @@ bool hl_summarise_heap(hl_document *document, const hl_subject *subject,
         hl_heap_sites_free(&heap);
         return false;
     }
-    summary work = {document, &heap, &profile->heap};
-    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
-        work.is_sampled |= has_error(heap.totals[i]);
+    summary work = start_summary(document, &heap);
     HL_AUTOFREE double *bytes = hl_heap_live_bytes(&heap, NULL, 0);
     HL_AUTOFREE hl_heap_growths growths = hl_heap_find_growth(&heap);
     say_totals(&work, subject);

@@ -35,12 +35,19 @@ void hl_heap_blocks_add(hl_heap_blocks *blocks, hl_heap_block block)
     blocks->len++;
 }
 
+hl_heap_block *hl_heap_blocks_find(hl_heap_blocks *blocks, uint64_t address)
+{
+    hl_heap_block *slot = blocks->len && address ? &blocks->slots[slot_of(blocks, address)] : NULL;
+    return slot && slot->address ? slot : NULL;
+}
+
 bool hl_heap_blocks_take(hl_heap_blocks *blocks, uint64_t address, hl_heap_block *out)
 {
-    size_t hole = blocks->len ? slot_of(blocks, address) : 0;
-    if (!blocks->len || !blocks->slots[hole].address)
+    const hl_heap_block *found = hl_heap_blocks_find(blocks, address);
+    if (!found)
         return false;
-    *out = blocks->slots[hole];
+    *out = *found;
+    size_t hole = (size_t)(found - blocks->slots);
     /* Each later block of the run moves into the hole, unless that is before its home. */
     size_t mask = blocks->cap - 1;
     for (size_t i = (hole + 1) & mask; blocks->slots[i].address; i = (i + 1) & mask) {

@@ -10,6 +10,9 @@ typedef struct {
     int64_t born_ns;
     uint32_t site;                        /* HL_NONE if it is only a scout. */
     uint32_t sample_weight, scout_weight; /* As in hl_heap_event. */
+    /* The addresses of its neighbours in a run of samples (see variance.h), or 0. The one before is
+     * live. The one after may have been freed. */
+    uint64_t before, after;
 } hl_heap_block;
 
 typedef struct {
@@ -20,6 +23,8 @@ typedef struct {
 
 /* No block may have its address. */
 void hl_heap_blocks_add(hl_heap_blocks *blocks, hl_heap_block block);
+/* Null if there is none. It lasts until a block is added or taken. */
+hl_heap_block *hl_heap_blocks_find(hl_heap_blocks *blocks, uint64_t address);
 /* Removes the block at the address, if there is one. */
 bool hl_heap_blocks_take(hl_heap_blocks *blocks, uint64_t address, hl_heap_block *out);
 

@@ -101,8 +101,11 @@ static bool fill_profile(hl_heap_ledger *ledger, hl_error *err)
         kept += change.bytes != 0;
     }
     profile->heap.changes.len = kept;
-    /* As in Go's profiles, a period of 1 says that everything was counted. */
-    double interval = ledger->intervals / (double)HL_MAX(replay->samples, 1);
+    /* The interval that the average sampled byte met. As in Go's profiles, a period of 1 says that
+     * everything was counted. */
+    const hl_heap_series *series = &ledger->series;
+    double interval = series->weights > 0 ? series->intervals / series->weights
+                                          : ledger->intervals / (double)HL_MAX(replay->samples, 1);
     profile->period = (hl_period){.type = hl_profile_string(profile, HL_S("space")),
                                   .length = interval > 0 ? HL_MAX(llround(interval), 2) : 1};
     profile->period.unit = hl_profile_string(profile, HL_S("bytes"));

@@ -13,44 +13,36 @@ enum {
     PAGE = 4096,
 };
 
-/* How many blocks one stands for. With c copies, c (c - 1) is an unbiased estimate of that figure's
- * variance. Blocks of one stratum exclude each other, so a sum's variance is at most the sum of
- * theirs. */
-static double copies_of(const hl_heap_block *block, uint32_t weight)
-{
-    return weight == HL_HEAP_CERTAIN ? 1 : weight / ((double)block->size + 1);
-}
-
-static double variance_of(double copies)
-{
-    return fmax(copies * (copies - 1), 0);
-}
-
 static hl_heap_level level_of(const hl_heap_block *block, uint32_t weight, int sign)
 {
-    double copies = copies_of(block, weight);
+    double copies = hl_heap_copies(block, weight);
     double size = (double)block->size;
-    return (hl_heap_level){sign * llround(size * copies), sign * size * size * variance_of(copies)};
+    return (hl_heap_level){sign * llround(size * copies),
+                           sign * size * size * hl_heap_variance(copies)};
 }
 
-static void credit(hl_heap_ledger *ledger, const hl_heap_block *block, hl_heap_figure figure)
+static hl_heap_level sampled_level(const hl_heap_block *block, int sign)
 {
-    if (block->site == HL_NONE)
-        return;
+    hl_heap_level level = level_of(block, block->sample_weight, sign);
+    return (hl_heap_level){level.bytes, block->before ? 0 : level.variance};
+}
+
+static void credit(hl_heap_ledger *ledger, const hl_heap_block *block, hl_heap_figure figure,
+                   double variance)
+{
     hl_heap_account *account = &ledger->accounts.at[block->site];
-    double copies = copies_of(block, block->sample_weight);
-    double unit = hl_heap_figure_is_size(figure) ? (double)block->size : 1;
+    double sum = hl_heap_copies(block, block->sample_weight) *
+                 (hl_heap_figure_is_size(figure) ? (double)block->size : 1);
     /* Rounded as the levels are, so that the end and the peak agree when they are the same. */
-    account->sums[figure] += figure == HL_HEAP_AT_END ? round(unit * copies) : unit * copies;
-    account->variances[figure] += unit * unit * variance_of(copies);
+    account->sums[figure] += figure == HL_HEAP_AT_END ? round(sum) : sum;
+    account->variances[figure] += variance;
 }
 
 /* `sign` is 1 for a block that is born, and -1 for one that goes. */
 static void move_levels(hl_heap_ledger *ledger, const hl_heap_block *block, int sign)
 {
     if (block->site != HL_NONE)
-        hl_heap_levels_add(&ledger->levels, block->site,
-                           level_of(block, block->sample_weight, sign));
+        hl_heap_levels_add(&ledger->levels, block->site, sampled_level(block, sign));
     if (block->scout_weight)
         hl_heap_levels_scout(&ledger->levels, level_of(block, block->scout_weight, sign),
                              ledger->now_ns);
@@ -59,8 +51,9 @@ static void move_levels(hl_heap_ledger *ledger, const hl_heap_block *block, int 
 static void release(hl_heap_ledger *ledger, const hl_heap_block *block, bool is_whole)
 {
     move_levels(ledger, block, -1);
-    if (is_whole && ledger->now_ns - block->born_ns < HL_SHORT_LIFE_NS)
-        credit(ledger, block, HL_HEAP_SHORT_LIVED);
+    if (is_whole && block->site != HL_NONE && ledger->now_ns - block->born_ns < HL_SHORT_LIFE_NS)
+        credit(ledger, block, HL_HEAP_SHORT_LIVED,
+               hl_heap_variance(hl_heap_copies(block, block->sample_weight)));
 }
 
 /* What a program leaves when it calls exec was never meant to be freed, so that is not `left`. The
@@ -74,11 +67,10 @@ static void end_process(hl_heap_ledger *ledger, hl_heap_process *process, bool i
             i < blocks->cap ? &blocks->slots[i] : &blocks->mappings.at[i - blocks->cap];
         if (!block->address)
             continue;
-        if (is_left)
-            credit(ledger, block, HL_HEAP_AT_END);
+        if (block->site != HL_NONE && is_left)
+            credit(ledger, block, HL_HEAP_AT_END, sampled_level(block, 1).variance);
         if (block->site != HL_NONE)
-            hl_heap_levels_add(&ledger->levels, block->site,
-                               level_of(block, block->sample_weight, -1));
+            hl_heap_levels_add(&ledger->levels, block->site, sampled_level(block, -1));
         hl_heap_level change = level_of(block, block->scout_weight, -1);
         scouted = (hl_heap_level){scouted.bytes + change.bytes, scouted.variance + change.variance};
     }
@@ -153,6 +145,10 @@ static void free_block(hl_heap_ledger *ledger, hl_heap_process *process, uint64_
     hl_heap_block block;
     if (!hl_heap_blocks_take(&process->blocks, address, &block))
         return;
+    const hl_heap_block *first = hl_heap_cut_run(&process->blocks, &block);
+    if (first)
+        hl_heap_levels_add(&ledger->levels, first->site,
+                           (hl_heap_level){0, sampled_level(first, 1).variance});
     release(ledger, &block, true);
     ledger->live_blocks--;
 }
@@ -163,18 +159,22 @@ static void allocate(hl_heap_ledger *ledger, hl_heap_process *process, const hl_
     hl_heap_block block = {event->address, event->size,          ledger->now_ns,
                            account,        event->sample_weight, event->scout_weight};
     /* If something is there already, it was freed in a way that the agent did not see. */
-    if (event->kind == HL_HEAP_BY_MMAP) {
+    bool is_mapping = event->kind == HL_HEAP_BY_MMAP;
+    if (is_mapping)
         unmap(ledger, process, event);
-        hl_heap_blocks_map(&process->blocks, block);
-    } else {
+    else
         free_block(ledger, process, event->address);
-        hl_heap_blocks_add(&process->blocks, block);
-        ledger->live_blocks++;
+    if (account != HL_NONE) {
+        hl_heap_variances_added added =
+            hl_heap_series_add(&ledger->series, ledger->accounts.at[account].labels,
+                               event->interval, &process->blocks, &block);
+        credit(ledger, &block, HL_HEAP_ALLOCATED, added.bytes);
+        credit(ledger, &block, HL_HEAP_BLOCKS, added.blocks);
+        ledger->intervals += event->interval;
     }
-    credit(ledger, &block, HL_HEAP_ALLOCATED);
-    credit(ledger, &block, HL_HEAP_BLOCKS);
+    (is_mapping ? hl_heap_blocks_map : hl_heap_blocks_add)(&process->blocks, block);
+    ledger->live_blocks += !is_mapping;
     move_levels(ledger, &block, 1);
-    ledger->intervals += account == HL_NONE ? 0 : event->interval;
 }
 
 static void apply(hl_heap_ledger *ledger, hl_perf_thread *thread, const hl_perf_record *record,
@@ -326,6 +326,7 @@ void hl_heap_ledger_free(hl_heap_ledger *ledger)
     free(ledger->accounts.at);
     free(ledger->resident.at);
     hl_map_free(&ledger->account_ids);
+    hl_heap_series_free(&ledger->series);
     hl_heap_levels_free(&ledger->levels);
     hl_heap_history_free(&ledger->history);
 }

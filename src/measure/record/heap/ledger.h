@@ -7,6 +7,7 @@
 #include "measure/record/heap/blocks.h"
 #include "measure/record/heap/levels.h"
 #include "measure/record/heap/mirrors.h"
+#include "measure/record/heap/variance.h"
 #include "model/profile/heap_metrics.h"
 #include "read/stacks/perf/replay.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     hl_perf_replay *replay;
     HL_VEC(hl_heap_account) accounts;
     hl_map account_ids;
+    hl_heap_series series;
     double intervals;        /* The sum of those that the samples were drawn with. */
     unsigned unseen;         /* A bit for each HL_HEAP_HAS_ event that came. */
     uint32_t unseen_in;      /* The name of the first thread that sent one. */

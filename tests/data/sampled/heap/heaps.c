@@ -142,23 +142,44 @@ static void pages(void)
         page(), scratch();
 }
 
-#define RIVAL(name)                         \
-    SITE void name(void)                    \
-    {                                       \
-        void *block = keep(malloc(4 * MB)); \
-        usleep(20 * 1000);                  \
-        free(block);                        \
+#define RIVAL(name)                                \
+    SITE void name(size_t more)                    \
+    {                                              \
+        void *block = keep(malloc(4 * MB + more)); \
+        usleep(20 * 1000);                         \
+        free(block);                               \
     }
 RIVAL(early)
 RIVAL(late)
 
-/* Two peaks of the same height, on a base that has to be sampled. */
-static void rivals(void)
+/* Two peaks of the same height, on a base that has to be sampled. A tilt of 1 makes the later one
+ * higher by 20 KB, and 2 the earlier one. */
+static void rivals(size_t tilt)
 {
     for (int i = 0; i < 10000; i++)
         keep(malloc(100));
-    early();
-    late();
+    early(tilt == 2 ? 20000 : 0);
+    late(tilt == 1 ? 20000 : 0);
+}
+
+SITE void *xmalloc(size_t size) { return keep(malloc(size)); }
+SITE void parse(void) { keep(xmalloc(100)); }
+SITE void emit(void) { keep(xmalloc(100)); }
+
+/* Two sites that share a wrapper and a size, in random order. `emit` has `extra` more blocks. */
+static void wrapped(size_t extra)
+{
+    for (size_t parses = 50000, emits = 50000 + extra; parses + emits;)
+        (size_t)rand() % (parses + emits) < parses ? (parses--, parse()) : (emits--, emit());
+}
+
+/* One site and size, of whose blocks a random half stays. */
+SITE void sift(void)
+{
+    for (size_t kept = 50000, left = 100000; left; left--) {
+        void *block = keep(malloc(100));
+        (size_t)rand() % left < kept ? (void)kept-- : free(block);
+    }
 }
 
 static void descend(int depth, unsigned path);
@@ -277,7 +298,11 @@ int main(int count, char **words)
     else if (!strcmp(mode, "pages"))
         pages();
     else if (!strcmp(mode, "rivals"))
-        rivals();
+        rivals(number);
+    else if (!strcmp(mode, "wrapped"))
+        wrapped(number);
+    else if (!strcmp(mode, "sift"))
+        sift();
     else if (!strcmp(mode, "paths"))
         paths();
     else if (!strcmp(mode, "plugin"))
