@@ -89,11 +89,11 @@ static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *i
            hl_fail(err, HL_ERR_CHILD, "under the sampler it exits with %d", recording.exit_code);
 }
 
-/* HL_NONE if the profile has none of that name. */
+/* HL_NONE if the profile has none of that name, which for an ordinary user may end in ":u". */
 static uint32_t metric_named(const hl_profile *profile, const char *name)
 {
     for (uint32_t i = 0; i < profile->metrics.len; i++)
-        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), hl_str_of(name)))
+        if (hl_str_starts(hl_profile_text(profile, profile->metrics.at[i].name), hl_str_of(name)))
             return i;
     return HL_NONE;
 }
@@ -118,7 +118,8 @@ static bool waits_for_own_process(const hl_profile *profile, uint32_t stack)
             return true;
         if (!(frame->flags & HL_FRAME_KERNEL))
             return false;
-        if (hl_str_ends_in(name, "do_wait pipe_read pipe_write"))
+        if (hl_str_ends_in(name, "do_wait pipe_read pipe_write") ||
+            hl_str_eq(name, HL_S("[kernel: child]")) || hl_str_eq(name, HL_S("[kernel: pipe]")))
             return true;
     }
     return false;

@@ -9,9 +9,6 @@ import pytest
 from sampling import as_ordinary_user, built, need_sampling
 from support import run, run_json
 
-# Explaining waits samples the kernel, which an ordinary user may not.
-SWITCHES = "-e", "context-switches"
-
 
 def explained(*modes, flags=()):
     commands = [f"{built('work.c')} {mode} 40" for mode in modes]
@@ -32,7 +29,7 @@ def test_it_names_the_function_that_computes_more():
 
 @pytest.mark.outside
 def test_it_turns_to_waits_when_computing_does_not_account_for_it():
-    need_sampling(*SWITCHES)
+    need_sampling()
     explanation = explained("none", "nap nap nap")
     first = explanation["rows"][0]
     assert explanation["metric"] == "off-cpu" and "sleep" in first["name"]
@@ -70,7 +67,7 @@ def test_being_pre_empted_is_not_waiting(user, shared_processor):
 @pytest.mark.outside
 @pytest.mark.parametrize("form", ["{}; true", "{} | cat | cat", "{} threads", "{} & {}; wait"])
 def test_a_wait_counts_once_however_many_wait_for_it(form):
-    need_sampling(*SWITCHES)
+    need_sampling()
     commands = [form.replace("{}", f"{built('backoff.c')} 0 {ms}") for ms in (30, 130)]
     (explanation,) = run_json("bench", "--runs", 4, "--explain", *commands)["explanations"]
     first, *others = explanation["rows"]
@@ -80,7 +77,7 @@ def test_a_wait_counts_once_however_many_wait_for_it(form):
 
 @pytest.mark.outside
 def test_the_path_of_a_wait_reaches_the_function_that_asked_for_it():
-    need_sampling(*SWITCHES)
+    need_sampling()
     commands = [f"{built('backoff.c')} 0 {ms}" for ms in (50, 150)]
     assert "retry_backoff" in run("bench", "--runs", 4, "--explain", *commands).stdout
 

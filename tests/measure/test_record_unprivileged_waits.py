@@ -1,5 +1,6 @@
 """`record --off-cpu` for an ordinary user, whose stacks of waits and wakers come from the agent."""
 
+import json
 import os
 import subprocess
 
@@ -98,3 +99,12 @@ def test_a_habit_is_not_disturbed(habit):
     alone = subprocess.run([program, habit], capture_output=True, text=True, env=environment())
     done, _ = as_ordinary_user("record", "-q", "--off-cpu", program, habit)
     assert (done.returncode, done.stdout) == (alone.returncode, alone.stdout)
+
+
+def test_bench_explains_a_wait():
+    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (10, 110)]
+    done, _ = as_ordinary_user("bench", "-N", "--runs", 6, "--explain", "--json", *commands)
+    (explanation,) = json.loads(done.stdout)["explanations"]
+    first = explanation["rows"][0]
+    assert explanation["metric"] == "off-cpu"
+    assert "sleep" in first["name"] and 80e6 < first["delta"] < 130e6

@@ -319,7 +319,7 @@ static bool add_waits(const hl_record_request *request, hl_record_plan *plan, hl
     event.attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     event.attributes.sample_period = 1;
     event.attributes.context_switch = 1;
-    if (!admit(plan, event, request->stalls_only, err))
+    if (!admit(plan, event, false, err))
         return false;
     HL_LAST(plan->events).name = event.name;
     plan->watches_waits = HL_LAST(plan->events).attributes.exclude_kernel;
