@@ -260,13 +260,15 @@ static void say_hitch_limits(hl_document *document, const hl_iteration_patterns 
     double least_us = patterns->least_limit * patterns->typical_us;
     const char *limit = hl_document_figure(document, hl_real(limit_us), HL_AS_US);
     const char *least = hl_document_figure(document, hl_real(least_us), HL_AS_US);
-    hl_say(document, "Among frames of %s, one %s over %s to count as a hitch%s.",
+    hl_say(document, "Among frames of %s, one %s over %s to count as a hitch%s.%s",
            hl_document_figure(document, hl_real(patterns->typical_us), HL_AS_US),
            patterns->hitches.len ? "has to take" : "would have to take", limit,
            strcmp(limit, least) != 0
                ? hl_cstr_printf(&document->arena,
                                 ", or over %s if it also does unusually much work", least)
-               : "");
+               : "",
+           patterns->hitches.len ? " Among faster or slower frames, that scales with their time."
+                                 : "");
 }
 
 static void add_hitches(const report *r)
