@@ -66,6 +66,7 @@ agent_flags = [
   '-fno-stack-protector',
   '-fno-strict-aliasing',
   '-fasynchronous-unwind-tables',
+  '-fno-omit-frame-pointer', # The chain of a heap sample starts in the agent.
   cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'),
   host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [],
   get_option('werror') ? ['-Werror'] : [],

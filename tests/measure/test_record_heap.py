@@ -97,6 +97,14 @@ def test_each_block_has_its_own_stack_though_only_changes_are_sent(tmp_path):
     assert found == {(path, 5): 20 * 20 * (path + 1) for path in range(32)}
 
 
+def test_the_cure_for_stacks_beyond_the_copy_helps(tmp_path):
+    [warning] = record(tmp_path / "p", *EXACT, heaps(), "roomy")["warnings"]
+    assert "-fno-omit-frame-pointer" in warning["cure"] and "--stack-size" not in warning["cure"]
+    cured = built("heap/heaps.c", "-fno-omit-frame-pointer", "-Wl,--no-as-needed", "-lm")
+    assert record(tmp_path / "p", *EXACT, cured, "roomy")["warnings"] == []
+    assert by_function(tmp_path / "p", "alloc_space", "total")["main"] == 64_000
+
+
 def test_a_stripped_program_has_a_site_for_each_call(tmp_path):
     subprocess.run([tool("strip"), "-o", tmp_path / "heaps", heaps()], check=True)
     answer = record(tmp_path / "p", *EXACT, tmp_path / "heaps", "server", 1000)

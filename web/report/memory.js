@@ -164,7 +164,8 @@ export async function showMemory(root) {
     const { moment } = chart;
     const when = moment === peak ? "the peak, " : moment === time.length - 1 ? "the end, " : "";
     const percent = moment === peak ? 100 * history.peakMargin : 0;
-    const margin = percent ? ` ±${fixed(Math.max(percent, 0.1), percent < 9.95 ? 1 : 0)}%` : "";
+    let margin = percent ? ` ±${fixed(Math.max(percent, 0.1), percent < 9.95 ? 1 : 0)}%` : "";
+    if (percent > 50) margin = ` (up to ${bytes(live[moment] * (1 + history.peakMargin))})`;
     const more = [
       resident[moment] ? `, with ${bytes(resident[moment])} resident` : "",
       history.isFirstRun ? ", in the first run" : "",

@@ -182,6 +182,15 @@ SITE void sift(void)
     }
 }
 
+/* Its frame is larger than any copy of the stack. */
+SITE void roomy(void)
+{
+    char room[100000];
+    keep(room);
+    churn(1000);
+    keep(room);
+}
+
 static void descend(int depth, unsigned path);
 
 /* Their frames are alike, so two stacks differ only in a few return addresses. */
@@ -301,6 +310,8 @@ int main(int count, char **words)
         rivals(number);
     else if (!strcmp(mode, "wrapped"))
         wrapped(number);
+    else if (!strcmp(mode, "roomy"))
+        roomy();
     else if (!strcmp(mode, "sift"))
         sift();
     else if (!strcmp(mode, "paths"))
