@@ -13,6 +13,7 @@ typedef struct {
     /* The addresses of its neighbours in a run of samples (see variance.h), or 0. The one before is
      * live. The one after may have been freed. */
     uint64_t before, after;
+    double rise; /* What it adds to the variance of the bytes while it has one before it. */
 } hl_heap_block;
 
 typedef struct {

@@ -24,7 +24,7 @@ static hl_heap_level level_of(const hl_heap_block *block, uint32_t weight, int s
 static hl_heap_level sampled_level(const hl_heap_block *block, int sign)
 {
     hl_heap_level level = level_of(block, block->sample_weight, sign);
-    return (hl_heap_level){level.bytes, block->before ? 0 : level.variance};
+    return (hl_heap_level){level.bytes, block->before ? sign * block->rise : level.variance};
 }
 
 static void credit(hl_heap_ledger *ledger, const hl_heap_block *block, hl_heap_figure figure,
@@ -148,7 +148,7 @@ static void free_block(hl_heap_ledger *ledger, hl_heap_process *process, uint64_
     const hl_heap_block *first = hl_heap_cut_run(&process->blocks, &block);
     if (first)
         hl_heap_levels_add(&ledger->levels, first->site,
-                           (hl_heap_level){0, sampled_level(first, 1).variance});
+                           (hl_heap_level){0, sampled_level(first, 1).variance - first->rise});
     release(ledger, &block, true);
     ledger->live_blocks--;
 }

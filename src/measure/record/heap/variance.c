@@ -45,6 +45,9 @@ hl_heap_variances_added hl_heap_series_add(hl_heap_series *series, uint32_t thre
     if (!continues_run(&latest, block))
         return (hl_heap_variances_added){size * size * hl_heap_variance(copies),
                                          hl_heap_variance(copies)};
+    /* A run's end is as uncertain as its last stratum is long. */
+    double longer = fmax(pow(weight, 2) - pow(latest.sample_weight, 2), 0) / pow(size + 1, 2);
+    block->rise = size * size * longer;
     hl_heap_block *before = hl_heap_blocks_find(live, latest.address);
     if (before && before->born_ns == latest.born_ns && before->site == latest.site) {
         before->after = block->address;
@@ -52,7 +55,7 @@ hl_heap_variances_added hl_heap_series_add(hl_heap_series *series, uint32_t thre
     }
     /* Blocks of different sizes stand for different numbers, and for slightly different bytes. */
     double step = copies - hl_heap_copies(&latest, block->sample_weight);
-    return (hl_heap_variances_added){step * step / 2, step * step / 2};
+    return (hl_heap_variances_added){step * step / 2 + block->rise, step * step / 2 + longer};
 }
 
 const hl_heap_block *hl_heap_cut_run(hl_heap_blocks *live, const hl_heap_block *freed)
