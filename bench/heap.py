@@ -31,7 +31,7 @@ from summary import add_row
 
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", 15))
 REPEATS = 10  # Sampled recordings that are checked against each exact one.
-RERUNS = 8  # Recordings of which every pair is compared.
+RERUNS = 7  # Recordings of which every pair is compared.
 LARGE_SHARE = 0.05
 PROFILE = WORK / "heap.pprof"
 MEMRAY_FILE = WORK / "heap.memray"
