@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
-from support import EXAMPLES
+from support import DATA, EXAMPLES
 
 pytestmark = pytest.mark.browser
 
@@ -48,6 +48,13 @@ def test_source_gets_the_height_and_the_chosen_row_stays_put(report, tmp_path):
     assert len(shown) >= 30
     assert shown[:2] == [line.strip() for line in lines[:2]]
     assert page.locator(".source").evaluate("it => it.scrollWidth === it.clientWidth")
+
+
+def test_long_headings_leave_room_for_the_names(report):
+    page = show(report, LAPTOP, "pgo", "show", DATA / "pgo" / "app.proftext")
+    widths = page.locator("td.name").evaluate_all("all => all.map((it) => it.clientWidth)")
+    assert len(widths) > 1
+    assert min(widths) > 200
 
 
 def test_callers_are_in_sight_on_a_phone(report):

@@ -117,10 +117,12 @@ export function contentOf({ title, parts }, linker) {
   return made;
 }
 
-/** @param {Part} part */
+/** In units of a figure's column, which holds ten characters. @param {Part} part */
 function needsWidth({ columns = [] }) {
-  const shown = columns.filter((it) => it.heading);
-  return shown.reduce((sum, it) => sum + (it.style === "text" ? 3 : 1), 0) > 8;
+  const widths = columns.map(({ heading, style }) =>
+    heading ? Math.max(style === "text" ? 3 : 1, heading.length / 10) : 0,
+  );
+  return widths.reduce((sum, width) => sum + width, 0) > 8;
 }
 
 /** @param {Section[]} sections @param {Linker} [linker] */

@@ -117,7 +117,7 @@ function start() {
     "header",
     "",
     el("span", "brand", "hotlap"),
-    el("h1", { title: document.title }, document.title),
+    el("h1", { title: document.title }, document.title === "hotlap" ? "" : document.title),
     el("nav", { class: "tabs", "aria-label": "Views" }, ...views.map((view) => view.tab)),
     button("◐", swapTheme, {
       class: "quiet",
