@@ -1,4 +1,4 @@
-"""The results of pyperf, Criterion, libtest and BenchmarkDotNet."""
+"""The results of pyperf, pytest-benchmark, Criterion, libtest and BenchmarkDotNet."""
 
 import json
 import shutil
@@ -104,6 +104,17 @@ def test_libtests_spread_decides_a_gate(tmp_path, new, spread, status):
     for name, ns in [("a", 420), ("b", new)]:
         (tmp_path / name).write_text(f"test knead ... bench: {ns} ns/iter (+/- {spread:,})\n")
     run("diff", tmp_path / "a", tmp_path / "b", "--fail-above", 5, status=status)
+
+
+@pytest.mark.parametrize(
+    ("factor", "rounds", "verdict"),
+    [(1.01, 10_000, "inconclusive"), (1.3, 10_000, "slower"), (1.3, 5, "inconclusive")],
+)
+def test_outliers_in_pytest_benchmarks_summary_hide_no_change(tmp_path, factor, rounds, verdict):
+    for name, us in [("a", 1e-6), ("b", factor * 1e-6)]:
+        stats = {"median": us, "mean": 1.1 * us, "stddev": us, "iqr": us / 25, "rounds": rounds}
+        (tmp_path / name).write_text(json.dumps({"benchmarks": [{"name": "t", "stats": stats}]}))
+    assert run("diff", tmp_path / "a", tmp_path / "b").stdout.startswith(verdict)
 
 
 def test_criterions_text():

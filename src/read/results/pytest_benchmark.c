@@ -8,6 +8,19 @@ static bool detect(hl_str head)
            (benchmarks.len && hl_json_member(head, "machine_info").len);
 }
 
+/* Of thousands of short rounds a few are pre-empted, which makes the standard deviation many times
+ * the mean and leaves the median alone. So the quartiles stand for it, if there are enough rounds.
+ */
+static double variation_of(hl_str stats)
+{
+    const double fewest_rounds = 20;
+    const double normal_iqr = 1.349; /* In standard deviations. */
+    double iqr = hl_json_real_member(stats, "iqr");
+    if (iqr > 0 && hl_json_real_member(stats, "rounds") >= fewest_rounds)
+        return iqr / normal_iqr / hl_json_real_member(stats, "median");
+    return hl_json_real_member(stats, "stddev") / hl_json_real_member(stats, "mean");
+}
+
 static bool take_entry(hl_results *results, hl_str entry)
 {
     if (!hl_results_name(results, hl_json_member(entry, "fullname")) &&
@@ -23,8 +36,7 @@ static bool take_entry(hl_results *results, hl_str entry)
     }
     if (!hl_results_add(results, hl_json_real_member(stats, "median")))
         return false;
-    hl_runs_set_summary(results->runs, hl_json_real_member(stats, "rounds"),
-                        hl_json_real_member(stats, "stddev") / hl_json_real_member(stats, "mean"));
+    hl_runs_set_summary(results->runs, hl_json_real_member(stats, "rounds"), variation_of(stats));
     return true;
 }
 
