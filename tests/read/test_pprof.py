@@ -72,6 +72,15 @@ def test_shares_of_a_difference_are_of_all_values_without_their_signs():
         assert re.search(r"-9 ns +-17\.3% .* down", run(command, stdin=delta()).stdout)  # Of 52.
 
 
+@pytest.mark.parametrize("words", [["top"], ["top", "--tree"], ["show"]])
+def test_shares_after_diff_base_are_of_the_base(words):
+    base = {"pprof::base": "true"}
+    profile = Profile().add(["f"], 1, 30).add(["f"], -1, -10, **base).add(["g"], -1, -40, **base)
+    shown = run(*words, stdin=profile.encode()).stdout
+    assert "of 50 ns, the total of the base profile" in " ".join(shown.split())
+    assert re.search(r"-40 ns +-80\.0% .* g", shown)
+
+
 def test_each_sign_is_a_metric_too():
     assert fold("--metric", "negative cpu", stdin=delta()) == {"main;down": 9, "main;mixed": 16}
     assert fold("--metric", "positive cpu", stdin=delta()) == {"main;up": 7, "main;mixed": 20}

@@ -53,6 +53,7 @@ static bool add_view(hl_input_weights *weights, const hl_view *view, const char 
         __builtin_add_overflow(whole->samples, view->samples, &samples))
         return hl_fail(err, HL_ERR_INPUT, "the weights add up to more than 1e29");
     whole->counted = view->counted && (whole->counted || weights->rows.len == 0);
+    whole->has_base = view->has_base && (whole->has_base || weights->rows.len == 0);
     whole->metric = keep(weights, view->metric);
     whole->unit = keep(weights, view->unit);
     if (whole->gross || view->gross) /* Until now, no value may have been below zero. */

@@ -126,8 +126,10 @@ typedef struct {
     bool counted; /* Whether `samples` mean anything. */
     hl_fixed total, unfiltered_total;
     uint64_t samples;
-    /* If weights can be below zero, the sum of the metric's values without their signs; else 0. */
+    /* If weights can be below zero, the sum of the metric's values without their signs; else 0.
+     * With `has_base`, as after `pprof -diff_base`, it is of the values below zero alone. */
     hl_fixed gross;
+    bool has_base;
 } hl_view;
 
 /* What shares are of. As in pprof, that is not a net total, which can be close to 0. */

@@ -32,7 +32,8 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     if (view->gross) {
         hl_buf_add_text(&text, "; percentages are of ");
         hl_format_for_people(&text, hl_exact(view->gross), style);
-        hl_buf_add_text(&text, ", the sum of all values without their signs");
+        hl_buf_add_text(&text, view->has_base ? ", the total of the base profile"
+                                              : ", the sum of all values without their signs");
     } else if (view->total != view->unfiltered_total) {
         hl_buf_add_text(&text, "; the filters keep ");
         hl_format_for_people(&text, hl_real(hl_fixed_share(view->total, view->unfiltered_total)),
