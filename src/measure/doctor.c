@@ -62,16 +62,22 @@ static bool can_count(const char *event)
     return opened;
 }
 
+static hl_str default_sampler(bool is_perf_allowed)
+{
+    if (!is_perf_allowed)
+        return HL_HAS_AGENT ? HL_S("with CPU timers, as perf events are refused") : NOT_HERE;
+    return HL_HAS_AGENT && hl_sampler_buffers_are_small()
+               ? HL_S("with CPU timers where they can load, as `ulimit -Hl` is small")
+               : HL_S("with perf events");
+}
+
 static void examine_kernel(hl_findings *found, hl_arena *arena)
 {
     int64_t paranoid = hl_kernel_setting("perf_event_paranoid", 2);
     hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %d", (int)paranoid);
     bool sampling = hl_perf_is_allowed();
-    HL_PUSH(*found,
-            (hl_finding){"sampling", "record, bench --explain", sampling || HL_HAS_AGENT,
-                         sampling       ? HL_S("with perf events")
-                         : HL_HAS_AGENT ? HL_S("with CPU timers, as perf events are refused")
-                                        : NOT_HERE});
+    HL_PUSH(*found, (hl_finding){"sampling", "record, bench --explain", sampling || HL_HAS_AGENT,
+                                 default_sampler(sampling)});
     HL_PUSH(*found,
             (hl_finding){
                 "perf events", "record -p, -e, --off-cpu", sampling,

@@ -79,4 +79,8 @@ bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *er
 /* Whether the system lets this user open perf events at all. */
 bool hl_perf_is_allowed(void);
 
+/* Whether the limit on locked memory keeps the kernel's buffers so small that a program with
+ * hundreds of busy threads would overflow them. */
+bool hl_sampler_buffers_are_small(void);
+
 #endif

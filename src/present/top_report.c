@@ -50,4 +50,7 @@ void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
            hl_document_count(document, ranking->spans), hl_plural(ranking->spans));
     hl_add_span_ranking(document, "rows", ranking, false);
     hl_say_more(document, ranking->all_rows, ranking->rows.len);
+    if (ranking->spans == 0)
+        hl_say(document,
+               "Async spans count only with --async; `hotlap show` says if there are any.");
 }

@@ -6,6 +6,11 @@ bool hl_perf_is_allowed(void)
     return false;
 }
 
+bool hl_sampler_buffers_are_small(void)
+{
+    return false;
+}
+
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
 {
     (void)request, (void)out;

@@ -16,7 +16,6 @@
 #include "measure/record/jit_runtimes.h"
 #include "measure/record/mentions.h"
 #include "measure/record/priority.h"
-#include "measure/record/sampler.h"
 #include "read/stacks/perf/records.h"
 
 enum {

@@ -8,10 +8,6 @@
 
 typedef struct hl_sampler hl_sampler;
 
-/* Whether the limit on locked memory keeps the kernel's buffers so small that a program with
- * hundreds of busy threads would overflow them. */
-bool hl_sampler_buffers_are_small(void);
-
 /* Attaches the plan's events to these threads and all that they start, or with none to the whole
  * machine. They are off until `hl_sampler_start`, or with `at_exec` until an exec. Their ids are
  * added to `events`. The caller closes `*out` whatever happens. */

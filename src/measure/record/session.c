@@ -320,9 +320,10 @@ static void warn_of_unsampled_time(const session *run)
     hl_buf problem = {0};
     hl_buf_printf(&problem, "%.0f%% of the command's CPU time is not in the profile, because %s",
                   100 * missing_s / used_s,
-                  run->missed.len ? run->missed.ptr
-                                  : "timers miss the loading and ending of programs, and threads "
-                                    "that are not made with pthread_create");
+                  run->missed.len
+                      ? run->missed.ptr
+                      : "timers miss the loading and ending of programs, each thread's time after "
+                        "its last sample, and threads that are not made with pthread_create");
     hl_notify_doubt(run->request->observer, HL_NOTICE_DOUBT,
                     (hl_doubt){HL_S("unsampled_time"), missing_s / used_s, hl_buf_str(&problem),
                                hl_str_of(run->plan.perf_cure)});

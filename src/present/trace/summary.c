@@ -125,8 +125,8 @@ static void add_advice(hl_document *document, const hl_subject *subject,
     hl_say_command(document, "hotlap report %s -o report.html", files);
     hl_say_command(document, "hotlap flame %s -o flame.svg", files);
     if (activity->async_spans && !scope->with_async)
-        hl_say_command(document, "hotlap top %s --async  # with its %" PRIu64 " async spans", files,
-                       activity->async_spans);
+        hl_say_command(document, "hotlap top %s --async  # with its %" PRIu64 " async span%s",
+                       files, activity->async_spans, hl_plural(activity->async_spans));
     hl_say_command(
         document, "hotlap convert %s --min-duration 100us -o small.json.gz  # for Perfetto", files);
 }
