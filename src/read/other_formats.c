@@ -194,7 +194,9 @@ static const hl_other_format others[] = {
      "fold it with `inferno-collapse-ghcprof FILE > out.folded`"},
     {"GHC's JSON profile", "\\A\\{\\s*\"program\":(?s:.*?)\"cost_centres\"", SPEEDSCOPE},
     {"a profile by Ruby's stackprof",
-     "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\"", SPEEDSCOPE},
+     "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\""
+     "|\\A\\x04\\x08\\{(?s:.):\\x0cversionf(?s:.{2,8}):\\x09mode",
+     "record with `raw: true`, and fold it with `stackprof --stackcollapse FILE > out.folded`"},
     {"a trace in Jaeger's own JSON", "\\A\\{\\s*\"data\":\\s*\\[\\s*\\{\\s*\"traceID\"",
      "fetch it as OTLP from Jaeger's /api/v3/traces/ID"},
     {"the results of a load test by Locust, JMeter or wrk",

@@ -111,7 +111,10 @@ IMITATED = {
         + "knead  Main  Main.hs:3:1-20   90.0   80.0\n" * 5
     ],
     "GHC's JSON": ['{\n"program": "oven",\n"total_ticks": 798,\n"cost_centres": []}'],
-    "stackprof": ['{"version":1.2,"mode":"wall","interval":1000,"samples":9}'],
+    "stackprof": [
+        '{"version":1.2,"mode":"wall","interval":1000,"samples":9}',
+        b"\4\x08{\x10:\x0cversionf\x081.2:\tmode:\x08cpu:\rintervali\0",
+    ],
     "Jaeger's own JSON": ['{"data": [{"traceID": "1f"}]}'],
     "Afterburner": ["00, 01-02-2025 10:00:00, Hardware monitoring log v1.6\n" + AFTERBURNER],
     "FRAPS": ["Frame, Time (ms)\n    1,     0.000\n    2,    16.667\n"],
