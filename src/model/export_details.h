@@ -20,6 +20,7 @@
 /* Of a profile. */
 #define HL_DETAIL_ROOTED "rooted_at_threads"
 #define HL_DETAIL_OF_SPANS "counts_spans"
+#define HL_DETAIL_HAS_BASE "has_base"
 #define HL_DETAIL_DURATION "duration_ns"  /* number */
 #define HL_DETAIL_STARTED "started_ns"    /* number */
 #define HL_DETAIL_PERIOD "period"         /* number: its length; value: TYPE, a tab and UNIT */

@@ -73,10 +73,14 @@ def test_shares_of_a_difference_are_of_all_values_without_their_signs():
 
 
 @pytest.mark.parametrize("words", [["top"], ["top", "--tree"], ["show"]])
-def test_shares_after_diff_base_are_of_the_base(words):
+@pytest.mark.parametrize("ending", [None, "pprof", "sqlite"])
+def test_shares_after_diff_base_are_of_the_base(tmp_path, words, ending):
     base = {"pprof::base": "true"}
     profile = Profile().add(["f"], 1, 30).add(["f"], -1, -10, **base).add(["g"], -1, -40, **base)
-    shown = run(*words, stdin=profile.encode()).stdout
+    (path := tmp_path / "delta").write_bytes(profile.encode())
+    if ending:
+        run("convert", path, "-o", path := tmp_path / f"copy.{ending}")
+    shown = run(*words, path).stdout
     assert "of 50 ns, the total of the base profile" in " ".join(shown.split())
     assert re.search(r"-40 ns +-80\.0% .* g", shown)
 

@@ -229,19 +229,6 @@ static bool keeps_rows(const builder *build)
            !build->options->focus && !build->options->ignore;
 }
 
-/* `pprof -diff_base` keeps the base profile's samples, negated and with this label. */
-static bool has_base_samples(const hl_profile *profile)
-{
-    for (size_t i = 0; i < profile->labels.len; i++) {
-        hl_tag tag;
-        for (hl_str rest = hl_profile_text(profile, profile->labels.at[i].tags);
-             hl_tags_take(&rest, &tag);)
-            if (hl_str_eq(tag.key, HL_S("pprof::base")))
-                return true;
-    }
-    return false;
-}
-
 void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id,
                         uint32_t subtracted)
 {
@@ -255,7 +242,7 @@ void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metri
         return;
     view->metric = hl_net_metric_name(profile, metric_id);
     view->counted = false;
-    view->has_base = has_base_samples(profile) && profile->metrics.at[subtracted].total;
+    view->has_base = profile->has_base && profile->metrics.at[subtracted].total;
     view->gross = hl_saturating_add(view->has_base ? 0 : metric->total,
                                     profile->metrics.at[subtracted].total);
     view->unfiltered_total -= profile->metrics.at[subtracted].total;

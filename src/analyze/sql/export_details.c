@@ -53,6 +53,7 @@ static void add_profile(writer *self, const hl_sql_model *model)
     const hl_profile *profile = model->profile;
     add_unless_zero(self, HL_DETAIL_ROOTED, profile->rooted_at_threads);
     add_unless_zero(self, HL_DETAIL_OF_SPANS, profile->counts_spans);
+    add_unless_zero(self, HL_DETAIL_HAS_BASE, profile->has_base);
     add_unless_zero(self, HL_DETAIL_DURATION, profile->duration_ns);
     add_unless_zero(self, HL_DETAIL_STARTED, profile->started_ns);
     if (profile->period.length)

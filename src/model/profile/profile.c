@@ -321,6 +321,7 @@ void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
     into->files += from->files;
     into->rooted_at_threads |= from->rooted_at_threads;
     into->counts_spans |= from->counts_spans;
+    into->has_base |= from->has_base;
     hl_period period = {.type = copy_string(into, from, from->period.type),
                         .length = from->period.length};
     period.unit = copy_string(into, from, from->period.unit);

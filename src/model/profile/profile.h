@@ -127,6 +127,7 @@ typedef struct {
     size_t files;           /* That were merged; otherwise 0. */
     bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
     bool counts_spans;      /* It was made from a trace, so its samples are spans. */
+    bool has_base;          /* Its values below zero are a whole base profile, negated. */
 } hl_profile;
 
 hl_profile *hl_profile_new(void);

@@ -208,6 +208,7 @@ static void read_details(builder *self)
                              hl_export_number(reader, HL_DETAIL_DURATION) & INT64_MAX, period);
     profile->rooted_at_threads = hl_export_number(reader, HL_DETAIL_ROOTED);
     profile->counts_spans = hl_export_number(reader, HL_DETAIL_OF_SPANS);
+    profile->has_base = hl_export_number(reader, HL_DETAIL_HAS_BASE);
 }
 
 bool hl_export_read_profile(hl_export_reader *reader, hl_error *err)

@@ -81,6 +81,7 @@ static bool push_labels(sampler *batch, hl_str fields)
     hl_proto proto = hl_proto_over(fields);
     for (hl_proto_field field; hl_proto_find(&proto, HL_PP_SAMPLE_LABEL, &field);) {
         hl_tag tag = read_tag(batch->reader, field.bytes);
+        profile->has_base |= hl_str_eq(tag.key, HL_S("pprof::base")); /* From -diff_base. */
         if (!names_thread(profile, &tag, &labels))
             HL_PUSH(batch->tags, tag);
     }
