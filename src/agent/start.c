@@ -282,11 +282,15 @@ static void after_fork(void)
         return;
     hl_agent_mappings_after_fork();
     hl_agent_threads_after_fork();
+    if (hl_waits_after_fork)
+        hl_waits_after_fork();
 }
 
 __attribute__((constructor)) static void start(void)
 {
     int programs_errno = errno;
+    if (hl_waits_find_functions)
+        hl_waits_find_functions();
     hl_agent_libc();
     hl_agent_sandbox_start();
     hl_agent_connect();

@@ -1,60 +1,49 @@
 /* Stands in for the functions of libc that block a thread, or that wake one. Each passes its
  * arguments and its result on untouched, so none needs the function's real prototype. */
 #include <dlfcn.h>
+#include <elf.h>
 #include <errno.h>
 
 #include "agent/waits/waits.h"
 
 #pragma weak dlvsym /* musl has none. */
 
-/* X(NAME, WAY): the function `WAY` below decides how to make a call of NAME. */
-#define WATCHED(X)                               \
+/* X(NAME, WAY): the function `WAY` below decides how to make a call of NAME.
+ *
+ * On x86-64, glibc has an old and a new version of each of these, which must not be mixed. */
+#define VERSIONED(X)                           \
+    X(pthread_cond_wait, await_condition)      \
+    X(pthread_cond_timedwait, await_condition) \
+    X(pthread_cond_signal, release)            \
+    X(pthread_cond_broadcast, release)         \
+    X(pthread_cond_init, pass_on)              \
+    X(pthread_cond_destroy, pass_on)
+
+#define UNIVERSAL(X)                             \
     X(pthread_mutex_lock, lock_mutex)            \
     X(pthread_mutex_timedlock, lock_mutex)       \
-    X(pthread_mutex_clocklock, lock_mutex)       \
-    X(mtx_lock, lock_mutex)                      \
-    X(mtx_timedlock, lock_mutex)                 \
     X(pthread_rwlock_rdlock, lock_to_read)       \
     X(pthread_rwlock_timedrdlock, lock_to_read)  \
-    X(pthread_rwlock_clockrdlock, lock_to_read)  \
     X(pthread_rwlock_wrlock, lock_to_write)      \
     X(pthread_rwlock_timedwrlock, lock_to_write) \
-    X(pthread_rwlock_clockwrlock, lock_to_write) \
     X(sem_wait, take_unit)                       \
     X(sem_timedwait, take_unit)                  \
-    X(sem_clockwait, take_unit)                  \
-    X(pthread_cond_wait, await_condition)        \
-    X(pthread_cond_timedwait, await_condition)   \
-    X(pthread_cond_clockwait, await_condition)   \
-    X(cnd_wait, await_condition)                 \
-    X(cnd_timedwait, await_condition)            \
     X(pthread_mutex_unlock, unlock_mutex)        \
-    X(mtx_unlock, unlock_mutex)                  \
     X(pthread_rwlock_unlock, release)            \
     X(sem_post, give_unit)                       \
     X(sem_open, open_semaphore)                  \
     X(sem_close, close_semaphore)                \
-    X(pthread_cond_signal, release)              \
-    X(pthread_cond_broadcast, release)           \
-    X(cnd_signal, release)                       \
-    X(cnd_broadcast, release)                    \
-    X(pthread_cond_init, pass_on)                \
-    X(pthread_cond_destroy, pass_on)             \
     X(pthread_barrier_wait, await_threads)       \
     X(pthread_join, await_threads)               \
-    X(thrd_join, await_threads)                  \
     X(clock_nanosleep, await_time)               \
     X(nanosleep, await_time)                     \
     X(usleep, await_time)                        \
     X(read, await_bytes)                         \
-    X(__read_chk, await_bytes)                   \
     X(readv, await_bytes)                        \
     X(pread, await_io)                           \
-    X(pread64, await_io)                         \
     X(write, await_bytes)                        \
     X(writev, await_bytes)                       \
     X(pwrite, await_io)                          \
-    X(pwrite64, await_io)                        \
     X(fgets, await_io)                           \
     X(fread, await_io)                           \
     X(fflush, await_io)                          \
@@ -68,7 +57,6 @@
     X(sendto, await_io)                          \
     X(sendmsg, await_io)                         \
     X(poll, await_io)                            \
-    X(__poll_chk, await_io)                      \
     X(ppoll, await_io)                           \
     X(select, await_io)                          \
     X(pselect, await_io)                         \
@@ -82,9 +70,35 @@
     X(wait4, await_child)                        \
     X(flock, await_file_lock)
 
+/* An old glibc, or musl, may lack these. */
+#define OPTIONAL(X)                              \
+    X(pthread_mutex_clocklock, lock_mutex)       \
+    X(mtx_lock, lock_mutex)                      \
+    X(mtx_timedlock, lock_mutex)                 \
+    X(pthread_rwlock_clockrdlock, lock_to_read)  \
+    X(pthread_rwlock_clockwrlock, lock_to_write) \
+    X(sem_clockwait, take_unit)                  \
+    X(pthread_cond_clockwait, await_condition)   \
+    X(cnd_wait, await_condition)                 \
+    X(cnd_timedwait, await_condition)            \
+    X(mtx_unlock, unlock_mutex)                  \
+    X(cnd_signal, release)                       \
+    X(cnd_broadcast, release)                    \
+    X(thrd_join, await_threads)                  \
+    X(__read_chk, await_bytes)                   \
+    X(pread64, await_io)                         \
+    X(pwrite64, await_io)                        \
+    X(__poll_chk, await_io)
+
+/* A look-up that fails calls malloc, and the program's own allocator may call any of these
+ * functions while it holds its lock. So those that can fail are looked up last. */
+#define WATCHED(X) VERSIONED(X) UNIVERSAL(X) OPTIONAL(X)
+
 #define INDEX(name, way) INDEX_##name,
 #define NAME(name, way) #name,
+#define PLACE(name, way) PLACE_##name,
 enum { WATCHED(INDEX) WATCHED_COUNT };
+enum { VERSIONED(PLACE) VERSIONED_COUNT };
 static const char *const names[] = {WATCHED(NAME)};
 static hl_any_call *next_functions[WATCHED_COUNT];
 
@@ -99,16 +113,23 @@ static long is_missing(void)
     return errno = ENOSYS;
 }
 
-/* On x86-64, glibc has an old and a new set of pthread_cond functions, which must not be mixed.
- * Before 2.36, dlsym finds the old one. */
-static hl_any_call *look_up(const char *name)
+static bool has_two_versions(size_t index)
 {
+    return HL_AGENT_MACHINE == EM_X86_64 && dlvsym && index < VERSIONED_COUNT;
+}
+
+/* Before glibc 2.36, dlsym finds the older of two versions. */
+static hl_any_call *look_up(size_t index)
+{
+    const char *name = names[index];
     void *found = dlsym(RTLD_NEXT, name);
-    void *newer = dlvsym ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
-    if (newer && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
-        found = newer;
-    dlerror();
-    return (hl_any_call *)(found ? found : (void *)is_missing);
+    if (!found) {
+        dlerror();
+        return (hl_any_call *)(void *)is_missing;
+    }
+    if (has_two_versions(index) && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    return (hl_any_call *)found;
 }
 
 /* For a call before the agent's constructor. It may come from an allocator that holds its lock,
@@ -119,14 +140,18 @@ __attribute__((noinline)) static hl_any_call *find_early(size_t index)
         return early_lock;
     if (index == INDEX_pthread_mutex_unlock && early_unlock)
         return early_unlock;
-    return next_functions[index] = look_up(names[index]);
+    return next_functions[index] = look_up(index);
+}
+
+void hl_waits_find_functions(void)
+{
+    for (size_t i = 0; i < WATCHED_COUNT; i++)
+        next_functions[i] = look_up(i);
 }
 
 /* Asking for a version passes over a preloaded clock, such as libfaketime's. */
 void hl_waits_start(void)
 {
-    for (size_t i = 0; i < WATCHED_COUNT; i++)
-        next_functions[i] = look_up(names[i]);
     void *clock = dlvsym ? dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17") : NULL;
     hl_waits_watch(clock ? (__typeof__(&clock_gettime))clock : HL_NEXT(clock_gettime));
 }

@@ -15,7 +15,9 @@ typedef struct {
 
 /* calls.c */
 
-/* For the constructor. It is null in the other images. */
+/* For the constructor, which calls the first before anything that may allocate. Both are null in
+ * the other images. */
+void hl_waits_find_functions(void) __attribute__((weak, visibility("hidden")));
 void hl_waits_start(void) __attribute__((weak, visibility("hidden")));
 
 /* watch.c. Each of these makes the call, and returns its result. `object` may be 0.
@@ -28,6 +30,8 @@ long hl_waits_await_condition(const hl_pending_call *call);
 /* For syscall(SYS_futex, ...). It is null in the other images. */
 long hl_waits_futex(const hl_pending_call *call) __attribute__((weak, visibility("hidden")));
 
+/* It is null in the other images. */
+void hl_waits_after_fork(void) __attribute__((weak, visibility("hidden")));
 /* Whether a thread of this process is in hl_waits_block for the object. */
 bool hl_waits_has_waiters(uint64_t object);
 /* Until this, calls are only passed on. `clock` is libc's clock_gettime. */

@@ -66,6 +66,12 @@ void hl_waits_watch(int (*clock)(clockid_t, struct timespec *))
     __atomic_store_n(&read_clock, clock, __ATOMIC_RELEASE);
 }
 
+/* The child's count starts at zero, and could meet its parent's last one. */
+void hl_waits_after_fork(void)
+{
+    known_switches = 0;
+}
+
 static bool is_watching(void)
 {
     return __atomic_load_n(&read_clock, __ATOMIC_ACQUIRE) && hl_agent_wants(HL_AGENT_WAITS);
