@@ -234,7 +234,8 @@ def test_the_users_waits_come_before_those_of_the_runtime_and_of_children(tmp_pa
     run("record", "-q", "--off-cpu", "-o", path, tool("node"), script)
     waits = ask("show", path)["waits"]
     assert [row["own"] for row in waits] == sorted((row["own"] for row in waits), reverse=True)
-    assert sum(row["us"] for row in waits if row["own"] and row["name"] == "child") > 150_000
+    joins = [row for row in waits if row["own"] and row["kind"] == "join"]
+    assert sum(row["us"] for row in joins if row["name"] == "child") > 150_000
     assert not [row for row in waits if row["us"] > 100_000 and "futex" in row["name"]]
     if has_tracepoints():
         result = ask("why", path, "--what-if", "^child$=0")

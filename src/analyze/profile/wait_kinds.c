@@ -12,15 +12,17 @@ typedef enum {
     FINAL,     /* So does this function, whatever calls it. */
     INNER,     /* A library may build something else on it, and then its caller says what. */
     SEMAPHORE, /* The same. Python builds its locks on these, and its frames do not show that. */
-    THREADING, /* A function of that name in Python's threading.py. */
+    THREADING, /* Python's threading.py builds this on a lock. */
+    PURPOSE,   /* It says what the wait is for, whichever system call it makes. */
 } rule_scope;
 
 /* The first rule that a name meets applies. `parts` has '|' between its alternatives, and one that
- * starts with '=' must be the whole name. */
+ * starts with '=' must be the whole name. `file`, if given, is the end of the function's path. */
 static const struct {
     rule_scope scope;
     hl_wait_kind kind;
     const char *parts;
+    const char *file;
 } rules[] = {
     {IN_KERNEL, HL_WAIT_LOCK,
      "rwsem_down|__mutex_lock|locks_lock_inode_wait|fcntl_setlk|sys_flock|futex_lock_pi|"
@@ -41,8 +43,13 @@ static const struct {
      "ReentrantLock.lock|ReadLock.lock|WriteLock.lock|=[GIL]|take_gil|"
      "=runtime.lock2"},
     {SEMAPHORE, HL_WAIT_IDLE, "sem_wait|sem_timedwait|sem_clockwait"},
-    {THREADING, HL_WAIT_JOIN, "join|_shutdown|_wait_for_tstate_lock"},
-    {THREADING, HL_WAIT_IDLE, "wait"},
+    {THREADING, HL_WAIT_JOIN, "join|_shutdown|_wait_for_tstate_lock", "/threading.py"},
+    {THREADING, HL_WAIT_IDLE, "wait", "/threading.py"},
+    {PURPOSE, HL_WAIT_IDLE, "get", "/multiprocessing/queues.py"},
+    {PURPOSE, HL_WAIT_IDLE, "_handle_results|_wait_for_updates", "/multiprocessing/pool.py"},
+    {PURPOSE, HL_WAIT_IDLE, "wait_result_broken_or_wakeup", "/concurrent/futures/process.py"},
+    {PURPOSE, HL_WAIT_JOIN, "join", "/multiprocessing/process.py"},
+    {PURPOSE, HL_WAIT_JOIN, "node::SyncProcessRunner::"},
     {INNER, HL_WAIT_JOIN,
      "pthread_join|pthread_clockjoin|pthread_timedjoin|=thrd_join|Thread.join|=waitpid|=wait4|"
      "=waitid"},
@@ -71,12 +78,11 @@ static uint32_t find_rule(hl_wait_reader *reader, const hl_frame *frame)
 {
     hl_str name = hl_view_frames_name(&reader->frames, frame);
     bool in_kernel = (frame->flags & HL_FRAME_KERNEL) || hl_str_starts(name, HL_S("[kernel"));
-    bool in_threading =
-        hl_str_ends(hl_profile_text(reader->frames.profile, frame->file), HL_S("/threading.py"));
+    hl_str file = hl_profile_text(reader->frames.profile, frame->file);
     uint32_t id = 0;
     for (; id < NO_RULE; id++) {
-        rule_scope scope = rules[id].scope;
-        if ((scope != IN_KERNEL || in_kernel) && (scope != THREADING || in_threading) &&
+        if ((rules[id].scope != IN_KERNEL || in_kernel) &&
+            (!rules[id].file || hl_str_ends(file, hl_str_of(rules[id].file))) &&
             has_part(name, rules[id].parts))
             break;
     }
@@ -108,6 +114,8 @@ static uint32_t rule_of(hl_wait_reader *reader, uint32_t frame)
 static bool takes_python_lock(const hl_profile *profile, uint32_t frame)
 {
     hl_str file = hl_profile_text(profile, profile->frames.at[frame].file);
+    if (hl_str_ends(file, HL_S("/multiprocessing/synchronize.py")))
+        return has_part(hl_profile_text(profile, profile->frames.at[frame].name), "__enter__");
     return hl_str_ends(file, HL_S(".py")) &&
            !has_part(file, "/concurrent/futures/|/multiprocessing/");
 }
@@ -120,7 +128,7 @@ static bool explains_semaphore(const hl_profile *profile, uint32_t frame)
            hl_str_contains(hl_profile_text(profile, at->module), HL_S("/_queue.cpython-"));
 }
 
-hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
+static hl_wait_kind kind_of_mechanism(hl_wait_reader *reader, uint32_t stack)
 {
     const hl_profile *profile = reader->frames.profile;
     hl_wait_kind kind = HL_WAIT_OTHER;
@@ -134,7 +142,7 @@ hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
         if (kind != HL_WAIT_OTHER && hl_is_own_frame(reader, frame))
             break;
         on_semaphore &= !explains_semaphore(profile, frame);
-        if (id == NO_RULE)
+        if (id == NO_RULE || rules[id].scope == PURPOSE)
             continue;
         on_semaphore = rules[id].scope == SEMAPHORE;
         kind = rules[id].kind;
@@ -142,6 +150,19 @@ hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
             break;
     }
     return kind;
+}
+
+hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
+{
+    const hl_node *nodes = reader->frames.profile->tree.nodes.at;
+    for (uint32_t at = stack; at != HL_ROOT; at = nodes[at].parent) {
+        uint32_t id = rule_of(reader, nodes[at].frame);
+        if (id != NO_RULE && rules[id].scope == PURPOSE)
+            return rules[id].kind;
+        if ((id != NO_RULE && rules[id].scope == FINAL) || hl_is_own_frame(reader, nodes[at].frame))
+            break;
+    }
+    return kind_of_mechanism(reader, stack);
 }
 
 uint32_t hl_innermost_own(const hl_wait_reader *reader, uint32_t stack, uint32_t base)

@@ -110,12 +110,18 @@ static void warn_of_refused_python(const hl_perf_replay *replay, hl_python_suppo
               "this Python %s, " NO_PYTHON_NAMES, words[cause].problem);
 }
 
+static const char *cure_for_late_reads(const hl_perf_replay *replay)
+{
+    if (replay->waits.metric != HL_NONE) /* Timers cannot record waits. */
+        return geteuid() ? "record as root" : NULL;
+    return geteuid() ? "start it with `hotlap record --sampler timer`, or record as root"
+                     : "start it with `hotlap record --sampler timer`";
+}
+
 static void warn_of_python(const hl_perf_replay *replay)
 {
     const hl_perf_python *python = &replay->stacks.python;
-    const char *from_inside =
-        geteuid() ? "start it with `hotlap record --sampler timer`, or record as root"
-                  : "start it with `hotlap record --sampler timer`";
+    const char *from_inside = cure_for_late_reads(replay);
     for (int cause = HL_PYTHON_READABLE + 1; cause < HL_PYTHON_SUPPORT_COUNT; cause++)
         warn_of_refused_python(replay, (hl_python_support)cause);
     double share = share_of_samples(replay, python->unwatched);
