@@ -67,18 +67,19 @@ def test_being_pre_empted_is_not_waiting(user, shared_processor):
 @pytest.mark.outside
 @pytest.mark.parametrize("form", ["{}; true", "{} | cat | cat", "{} threads", "{} & {}; wait"])
 def test_a_wait_counts_once_however_many_wait_for_it(form):
+    """The difference is so large that four runs prove it, also on a crowded machine."""
     need_sampling()
-    commands = [form.replace("{}", f"{built('backoff.c')} 0 {ms}") for ms in (30, 130)]
+    commands = [form.replace("{}", f"{built('backoff.c')} 0 {ms}") for ms in (30, 430)]
     (explanation,) = run_json("bench", "--runs", 4, "--explain", *commands)["explanations"]
     first, *others = explanation["rows"]
-    assert "sleep" in first["name"] and 80e6 < first["delta"] < 130e6 and first["significant"]
-    assert all(abs(row["delta"]) < 25e6 and "wait4" not in row["name"] for row in others)
+    assert "sleep" in first["name"] and 320e6 < first["delta"] < 520e6 and first["significant"]
+    assert all(abs(row["delta"]) < 100e6 and "wait4" not in row["name"] for row in others)
 
 
 @pytest.mark.outside
 def test_the_path_of_a_wait_reaches_the_function_that_asked_for_it():
     need_sampling()
-    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (50, 150)]
+    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (30, 330)]
     assert "retry_backoff" in run("bench", "--runs", 4, "--explain", *commands).stdout
 
 

@@ -44,32 +44,39 @@ def test_locks_under_musl():
     check_releasers(record(program, ROUNDS))
 
 
-SCRIPT = """import multiprocessing, time
+SCRIPT = """import multiprocessing, sys, threading, time
 def look_up(lock, ready):
     ready.set()
     with lock:
         pass
+def await_job(jobs):
+    jobs.get()
 def hold_table(context, lock, ready):
+    jobs = context.Queue()
+    threading.Thread(target=await_job, args=(jobs,)).start()
     with lock:
         child = context.Process(target=look_up, args=(lock, ready))
         child.start()
         ready.wait()
         time.sleep(0.3)
+    jobs.put(1)
     child.join()
 if __name__ == "__main__":
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context(sys.argv[1])
     hold_table(context, context.Lock(), context.Event())
 """
 
 
 @pytest.mark.outside
-def test_a_lock_between_python_processes():
+@pytest.mark.parametrize("start_method", ["spawn", "fork"])
+def test_a_lock_and_a_queue_between_python_processes(start_method):
     script = folder() / "shared_lock.py"
     script.write_text(SCRIPT)
     script.chmod(0o644)
-    waits = run_json("show", record(tool("/usr/bin/python3"), script))["waits"]
-    longest = max((row for row in waits if row["name"] == "look_up"), key=lambda row: row["us"])
-    assert longest["woken_by"][0]["stack"].endswith("hold_table")
+    waits = run_json("show", record(tool("/usr/bin/python3"), script, start_method))["waits"]
+    longest = {row["name"]: row for row in sorted(waits, key=lambda row: row["us"])}
+    assert longest["look_up"]["woken_by"][0]["stack"].endswith("hold_table")
+    assert (longest["look_up"]["kind"], longest["await_job"]["kind"]) == ("lock", "idle")
 
 
 def test_brief_waits_have_their_stacks_on_a_crowded_processor():
@@ -101,10 +108,17 @@ def test_a_habit_is_not_disturbed(habit):
     assert (done.returncode, done.stdout) == (alone.returncode, alone.stdout)
 
 
+@pytest.mark.parametrize("flags", [(), ("-DRWLOCK",)])
+def test_an_allocator_may_wait_while_it_holds_its_lock(flags):
+    program = built("locking_malloc.c", "-fno-builtin", *flags)
+    done, _ = as_ordinary_user("record", "-q", "--off-cpu", "--duration", 20, program)
+    assert (done.returncode, done.stdout) == (0, "done\n")
+
+
 def test_bench_explains_a_wait():
-    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (10, 110)]
-    done, _ = as_ordinary_user("bench", "-N", "--runs", 6, "--explain", "--json", *commands)
+    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (30, 430)]
+    done, _ = as_ordinary_user("bench", "-N", "--runs", 4, "--explain", "--json", *commands)
     (explanation,) = json.loads(done.stdout)["explanations"]
     first = explanation["rows"][0]
     assert explanation["metric"] == "off-cpu"
-    assert "sleep" in first["name"] and 80e6 < first["delta"] < 130e6
+    assert "sleep" in first["name"] and 320e6 < first["delta"] < 520e6
