@@ -10,6 +10,11 @@
 /* Benchmarks that ran once can show each other's noise, if they are so many. */
 enum { FEWEST_UNREPEATED = 3 };
 
+/* Among so many, some are interrupted on any machine. Among fewer, outliers are a sign of load. */
+enum { MANY_REPEATS = 100 };
+/* In standard deviations of a normal distribution. */
+#define P10_TO_P90 2.563
+
 enum { BASE, NEW, SIDES };
 
 /* What one benchmark shows by itself. Its figures are logarithms, and NaN where they are unknown.
@@ -48,8 +53,8 @@ static double spread_of_both(const finding *found)
 /* The logarithm of the best of up to ten values, and of more the best tenth, which varies less. Its
  * variance comes from `gap`, so slow outliers add nothing. In a normal sample the best tenth has a
  * standard error of 2 `gap` / sqrt(count), and the very best is no worse than that for 24 values.
- */
-static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap)
+ * Of many values, `spread` is lowered to leave out rare outliers. */
+static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap, double *spread)
 {
     double *logs = HL_NEW(double, sample.count);
     double sign = more_is_better ? -1 : 1;
@@ -58,6 +63,8 @@ static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap)
     hl_sort_reals(logs, sample.count);
     double best = logs[hl_nearest_rank(sample.count, 100)];
     *gap = sample.count > 1 ? logs[HL_MAX(sample.count / 3, 1)] - best : NAN;
+    if (sample.count >= MANY_REPEATS)
+        *spread = fmin(*spread, (logs[hl_nearest_rank(sample.count, 900)] - best) / P10_TO_P90);
     free(logs);
     return (hl_estimate){sign * best, 4 * *gap * *gap / fmax((double)sample.count, 24), INFINITY};
 }
@@ -77,8 +84,9 @@ static void examine_best(const hl_samples *one, bool more_is_better, finding *fo
     memcpy(found->gaps, found->spreads, sizeof found->gaps);
     if (one->design == HL_AS_REPEATS && has_positive_values(one->base) &&
         has_positive_values(one->new))
-        found->best = hl_estimate_add(best_of(one->new, more_is_better, &found->gaps[NEW]),
-                                      best_of(one->base, more_is_better, &found->gaps[BASE]), -1);
+        found->best = hl_estimate_add(
+            best_of(one->new, more_is_better, &found->gaps[NEW], &found->spreads[NEW]),
+            best_of(one->base, more_is_better, &found->gaps[BASE], &found->spreads[BASE]), -1);
 }
 
 /* The shift whose interval has the same end as `change` on the side that faces 0. */

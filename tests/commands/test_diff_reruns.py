@@ -279,6 +279,13 @@ def test_a_change_in_the_slow_repeats_alone_is_neither_flagged_nor_passed(files)
     assert (result["gate"], flagged(result)) == ("undecided", [])
 
 
+def test_rare_interruptions_among_many_repeats_hide_no_change(files, rng):
+    def repeats():
+        return 100 * rng.lognormal(0, 0.02, 2000) * rng.choice([1, 500], 2000, p=[0.99, 0.01])
+
+    assert flagged(diff(*(results(files, [k * repeats()]) for k in (1, 1.3)))) == ["BenchmarkB0"]
+
+
 def test_jitter_that_all_benchmarks_share_is_no_disturbance(files):
     repeats = 100 * np.array([1.0, 1.02, 1.035, 1.05, 1.06, 1.08])
     new = [1.15 * repeats] + [repeats] * 7
