@@ -4,9 +4,9 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #ifdef __GLIBC__
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #endif
 
@@ -22,6 +22,14 @@ void hl_mem_exhausted(void)
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+void hl_mem_require_room(size_t bytes)
+{
+    void *probe = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (probe == MAP_FAILED)
+        hl_mem_exhausted();
+    munmap(probe, bytes);
 }
 
 #ifdef __GLIBC__

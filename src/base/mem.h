@@ -23,6 +23,9 @@ void hl_mem_tune(void);
 /* Sets what runs when memory or ids run out. It must not return. The default aborts. */
 void hl_mem_on_exhaustion(void (*handler)(void));
 _Noreturn void hl_mem_exhausted(void);
+/* Calls that unless `bytes` could be mapped now. It is for after a call that has failed without
+ * saying whether memory was the cause. */
+void hl_mem_require_room(size_t bytes);
 
 /* Zeroed memory for `count` items, released with free().
  *

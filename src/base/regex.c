@@ -16,6 +16,8 @@ bool hl_regex_compile(const char *pattern, hl_regex **out, hl_error *err)
     PCRE2_SIZE offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
                                      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &cause, &offset, NULL);
+    if (!code && cause == PCRE2_ERROR_HEAP_FAILED)
+        hl_mem_exhausted();
     if (!code) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(cause, reason, sizeof reason);
@@ -55,6 +57,8 @@ bool hl_regex_matches(hl_regex *regex, hl_str text)
         return false;
     int result = pcre2_match(regex->code, (PCRE2_SPTR)(text.len ? text.ptr : ""), text.len, 0, 0,
                              regex->match, NULL);
+    if (result == PCRE2_ERROR_NOMEMORY)
+        hl_mem_exhausted();
     regex->abandoned = result < PCRE2_ERROR_NOMATCH;
     return result >= 0;
 }

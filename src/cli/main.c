@@ -194,6 +194,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "hotlap: error: %s\n", err.message);
         return EXIT_FAILED;
     }
+    hl_reserve_standard_descriptors();
     hl_mem_tune();
     hl_mem_on_exhaustion(out_of_memory);
     hl_signals_init();

@@ -333,6 +333,13 @@ bool hl_open_channel(int ends[2])
     return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && close_on_exec(ends);
 }
 
+void hl_reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) /* open() gives the lowest free number, which is this one. */
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 void hl_close(int *fd)
 {
     if (*fd >= 0)

@@ -90,6 +90,9 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err);
 /* A pipe, or a pair of connected sockets, that programs do not inherit. On failure, sets errno. */
 bool hl_open_pipe(int ends[2]);
 bool hl_open_channel(int ends[2]);
+/* If standard input, output or error is closed, keeps its number from going to another file, into
+ * which warnings would then be written. Reading or writing it still fails. */
+void hl_reserve_standard_descriptors(void);
 /* Closes the descriptor unless it is -1, and sets it to -1. */
 void hl_close(int *fd);
 

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -243,12 +244,22 @@ static uint32_t *remove_table(table *old, size_t kept)
     return places;
 }
 
+/* How many more bytes the file can take, given its disk and `ulimit -f`. */
+static uint64_t room_to_grow(void)
+{
+    struct rlimit of_file = {RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &of_file);
+    uint64_t size = (uint64_t)pager.places_in_file * pager.window_bytes;
+    uint64_t room = of_file.rlim_cur - HL_MIN(size, of_file.rlim_cur);
+    struct statvfs disk;
+    if (fstatvfs(pager.fd, &disk) != 0 || disk.f_blocks == 0)
+        return room;
+    return HL_MIN(room, (uint64_t)disk.f_bavail * disk.f_frsize);
+}
+
 static bool has_disk_space(size_t windows)
 {
-    struct statvfs disk;
-    if (fstatvfs(pager.fd, &disk) != 0 || disk.f_blocks == 0 ||
-        (uint64_t)disk.f_bavail * disk.f_frsize / pager.window_bytes + pager.freed_places.len >=
-            pager.untouched + windows)
+    if (room_to_grow() / pager.window_bytes + pager.freed_places.len >= pager.untouched + windows)
         return true;
     hl_temp_note_no_room();
     return false;

@@ -92,6 +92,8 @@ static void run_watched(demangling *job)
     pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
     bool running = pthread_create(&worker, &attributes, run_cancellably, job) == 0;
     pthread_attr_destroy(&attributes);
+    if (!running) /* A limit on memory must not change names. The stack also has a guard. */
+        hl_mem_require_room(WORKER_STACK_BYTES + WORKER_STACK_BYTES / 8);
 
     while (running && !join_shortly(worker)) {
         if (is_overdue(worker)) {

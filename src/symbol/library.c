@@ -2,23 +2,14 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
-/* dlopen sets no errno, so a lack of address space would pass for a library that is not there. */
-static void need_room_for_a_library(void)
-{
-    const size_t room = 8 << 20;
-    void *probe = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (probe == MAP_FAILED)
-        hl_mem_exhausted();
-    munmap(probe, room);
-}
+enum { LIBRARY_BYTES = 8 << 20 };
 
 hl_library_state hl_library_load(const char *file, const char *names, void *functions)
 {
     void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
     if (!library) {
-        need_room_for_a_library();
+        hl_mem_require_room(LIBRARY_BYTES); /* dlopen sets no errno. */
         return HL_LIBRARY_MISSING;
     }
     hl_str word;

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import resource
 import signal
 
@@ -113,6 +114,38 @@ def test_without_a_temporary_folder_tables_stay_in_memory(tmp_path):
     events = repeated(',{{"ph":"X","name":"a","ts":@{0},"dur":3}}', 5)
     rows = rows_by_name(run_json("top", "--by", "name", stdin=b"[" + events[1:] + b"]", env=env))
     assert rows["a"]["self"] == 15_000
+
+
+@pytest.mark.native
+def test_what_a_limit_on_file_size_keeps_out_stays_in_memory():
+    events = repeated(',{{"ph":"X","name":"a","ts":@{0},"dur":3}}', 20)
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    options = {"env": {"HOTLAP_MEMORY_LIMIT": 1}, "preexec_fn": limit}
+    query = ["sql", "--csv", "-", "select sum(dur) from spans"]
+    assert run(*query, stdin=b"[" + events[1:] + b"]", **options).stdout.split()[1] == "60000000"
+
+
+def test_with_standard_error_closed_a_warning_reaches_no_other_file():
+    events = '[{"ph":"E","ts":0},{"ph":"X","name":"a","ts":1,"dur":3}]'
+    warned = run("fold", stdin=events)
+    assert "warning" in warned.stderr
+    assert run("fold", stdin=events, preexec_fn=lambda: os.close(2)).stdout == warned.stdout
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("cap_mb", range(40, 52))
+def test_a_name_is_not_left_mangled_for_lack_of_memory(cap_mb):
+    """This name is demangled on a thread, whose stack does not fit under some of these caps."""
+    stack = "_ZN4llvm4castIN1a1bEEENSt9enable_ifIXsr3fooIT_E5valueEvE4typeEv 5\n"
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (cap_mb << 20, cap_mb << 20))
+
+    done = run("fold", "--demangle", stdin=stack, status=(0, 1), preexec_fn=limit)
+    assert "out of memory" in done.stderr if done.returncode else "llvm::cast<a::b>" in done.stdout
 
 
 def test_a_limit_must_be_a_number():
