@@ -13,8 +13,7 @@
 enum {
     /* Those who empty the buffers do nothing else, so that a burst of replaying cannot use up
      * their share. */
-    TAKERS = 32,
-    REPLAYERS = 32,
+    MOST_PAIRS = 32,
     /* The smallest usual buffer, of 512 KiB, holds 30 ms of samples. */
     BETWEEN_ROUNDS_NS = 10 * 1000 * 1000,
 };
@@ -33,7 +32,8 @@ struct hl_relay {
     pthread_mutex_t replaying;
     sem_t take_more, replay_more; /* Each wakes the thread that has rested longest. */
     atomic_bool is_closing;
-    member team[TAKERS + REPLAYERS];
+    size_t pairs; /* The team has so many takers, and then as many replayers. */
+    member team[2 * MOST_PAIRS];
     hl_sampler_pass own_pass;
 };
 
@@ -103,7 +103,7 @@ static void *take_in_turns(void *context)
             return NULL;
         int64_t now_ns = hl_clock_ns();
         while (self->round_ns <= now_ns)
-            self->round_ns += (int64_t)TAKERS * BETWEEN_ROUNDS_NS;
+            self->round_ns += (int64_t)relay->pairs * BETWEEN_ROUNDS_NS;
         bool has_more = take_until(relay, &self->pass, now_ns + HL_TURN_NS);
         sem_post(has_more ? &relay->take_more : &relay->replay_more);
     }
@@ -126,12 +126,13 @@ static void start_team(hl_relay *relay, const hl_sampler *sampler)
 {
     sigset_t mask = hl_signals_block(); /* Signals must wake the thread that waits for them. */
     int64_t now_ns = hl_clock_ns();
-    for (size_t i = 0; i < HL_COUNT(relay->team); i++) {
+    for (size_t i = 0; i < 2 * relay->pairs; i++) {
         member *next = &relay->team[i];
         *next = (member){relay, .pass = hl_sampler_pass_new(sampler),
                          now_ns + (int64_t)(i + 1) * BETWEEN_ROUNDS_NS};
-        next->has_started = pthread_create(&next->thread, NULL,
-                                           i < TAKERS ? take_in_turns : replay_in_turns, next) == 0;
+        next->has_started =
+            pthread_create(&next->thread, NULL, i < relay->pairs ? take_in_turns : replay_in_turns,
+                           next) == 0;
     }
     hl_signals_restore(&mask);
 }
@@ -141,6 +142,7 @@ hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay)
     hl_relay *relay = HL_NEW(hl_relay, 1);
     *relay = (hl_relay){hl_backlog_open(sampler, replay->listener != NULL), replay,
                         PTHREAD_MUTEX_INITIALIZER, .own_pass = hl_sampler_pass_new(sampler)};
+    relay->pairs = replay->listener ? 1 : MOST_PAIRS;
     sem_init(&relay->take_more, 0, 0);
     sem_init(&relay->replay_more, 0, 0);
     start_team(relay, sampler);
@@ -150,7 +152,7 @@ hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay)
 void hl_relay_take(hl_relay *relay)
 {
     take_until(relay, &relay->own_pass, INT64_MAX);
-    if (relay->team[TAKERS].has_started)
+    if (relay->team[relay->pairs].has_started)
         sem_post(&relay->replay_more);
     else
         replay_until(relay, INT64_MAX);
@@ -159,9 +161,9 @@ void hl_relay_take(hl_relay *relay)
 void hl_relay_close(hl_relay *relay)
 {
     relay->is_closing = true;
-    for (size_t i = 0; i < HL_COUNT(relay->team); i++)
-        sem_post(i < TAKERS ? &relay->take_more : &relay->replay_more);
-    for (size_t i = 0; i < HL_COUNT(relay->team); i++) {
+    for (size_t i = 0; i < 2 * relay->pairs; i++)
+        sem_post(i < relay->pairs ? &relay->take_more : &relay->replay_more);
+    for (size_t i = 0; i < 2 * relay->pairs; i++) {
         if (relay->team[i].has_started)
             pthread_join(relay->team[i].thread, NULL);
         free(relay->team[i].pass.tails);

@@ -7,7 +7,8 @@
  * be opening a large binary.
  *
  * The whole team starts before the command does, even for a quiet one. Once a crowd of threads is
- * running, starting the team would take longer than the buffers last. */
+ * running, starting the team would take longer than the buffers last. A program whose heap
+ * is recorded waits for room instead of losing records, so there the team is one pair. */
 #ifndef HL_RECORD_RELAY_H
 #define HL_RECORD_RELAY_H
 
