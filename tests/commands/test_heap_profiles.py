@@ -37,6 +37,24 @@ def test_a_comparison_names_the_metric_without_its_unit(tmp_path):
     assert "Total inuse_space: " in run("diff", tmp_path / "heap", tmp_path / "heap").stdout
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "verdict", "gate"),
+    [
+        (0, 0, "same", "passed"),
+        (0, 400, "slower", "tripped"),
+        (400, 0, "faster", "passed"),
+        (0, 1, "inconclusive", "undecided"),  # One sample is within the error of none.
+    ],
+)
+def test_a_heap_without_leaks_can_be_compared(tmp_path, base, new, verdict, gate):
+    for name, live in (("base", base), ("new", new)):
+        (tmp_path / name).write_bytes(go_heap(("main.main;main.parse", 64, 400, live)))
+    words = ["diff", "base", "new", "--metric", "inuse_space", "--fail-above", 5]
+    answer = run_json(*words, cwd=tmp_path, status=3 if gate == "tripped" else 0)
+    assert (answer["verdict"], answer["gate"]) == (verdict, gate)
+    assert "nothing to compare" in run(*words, "--focus", "typo", cwd=tmp_path, status=1).stderr
+
+
 def test_the_summary_of_a_go_heap_has_sites_with_their_errors():
     data = go_heap(("main.main;main.cache", 10**8, 3, 3), ("main.main;main.parse", 64, 400, 0))
     answer = run_json("show", "-", stdin=data)

@@ -378,6 +378,16 @@ def test_diff_gates_on_a_rise_and_names_the_site_behind_the_wrapper(tmp_path):
         assert answer["paths"][0]["name"].endswith(";wrapped;emit")
 
 
+def test_the_first_leak_of_a_program_trips_the_gate(tmp_path):
+    record(tmp_path / "clean", *EXACT, heaps(), "churn", 100)
+    record(tmp_path / "leaky", *EXACT, heaps(), "family")
+    gate = ["--metric", "inuse_space", "--fail-above", 5]
+    assert run_json("diff", "clean", "clean", *gate, cwd=tmp_path)["gate"] == "passed"
+    answer = run_json("diff", "clean", "leaky", *gate, cwd=tmp_path, status=3)
+    assert answer["base"] == 0 and "by_mremap" in flagged(answer)
+    assert "By function" not in run("top", "clean", *gate[:2], cwd=tmp_path).stdout
+
+
 def test_top_lists_the_sites_before_the_wrapper(tmp_path):
     record(tmp_path / "p", *EXACT, heaps(), "wrapped", 0)
     answer = run_json("top", "-q", tmp_path / "p")

@@ -55,10 +55,15 @@ hl_diff_heaps *hl_diff_heaps_open(hl_comparison *comparison, const hl_view *cons
         ok = open_capture(views[i], *comparison->options->view, &heaps->captures[i]);
     if (ok && comparison->diff->is_of_heap_recordings && comparison->diff->by == HL_BY_FUNCTION)
         ok = place_sites(heaps);
-    if (ok)
-        return heaps;
-    hl_diff_heaps_free(heaps);
-    return NULL;
+    if (!ok) {
+        hl_diff_heaps_free(heaps);
+        return NULL;
+    }
+    /* Filters that leave no allocation at all are more likely a mistake. */
+    comparison->may_be_zero = !comparison->diff->normalized;
+    for (size_t i = 0; i < comparison->count; i++)
+        comparison->may_be_zero &= heaps->captures[i].view.rows.len > 0;
+    return heaps;
 }
 
 void hl_diff_heaps_free(hl_diff_heaps *heaps)

@@ -382,7 +382,11 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     /* A guess at the unit is fair only between profiles of the same work. */
     if (ok && guessed && overlap < 0.5)
         ok = refuse(comparison, all, model, bare, err);
-    if (ok && overlap < 0.1)
+    bool has_zero = diff->totals[HL_BASE] == 0 || diff->totals[HL_NEW_SIDE] == 0;
+    if (ok && has_zero && sampled)
+        HL_DIFF_NOTE(diff, "A sampled total of 0 may hide a few small blocks.%s",
+                     diff->is_of_heap_recordings ? " --heap-interval 0 records them all." : "");
+    if (ok && !has_zero && overlap < 0.1)
         HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
                            "program, and do both have symbols?");
     if (ok && wants_paths(comparison, all)) {

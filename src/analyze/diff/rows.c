@@ -220,11 +220,24 @@ static void note_medians(const hl_comparison *comparison)
                            "call changed, which a busy machine disturbs less.");
 }
 
+/* A total of 0 has no ratio to another, so the test is of their difference. */
+static hl_change change_of_total(const hl_tally_pair *total, double allowance)
+{
+    hl_estimate base = total->sides[HL_BASE].weight;
+    hl_estimate new = total->sides[HL_NEW_SIDE].weight;
+    if (base.value > 0 && new.value > 0)
+        return make_row(HL_NONE, total, allowance).change;
+    double change = new.value > 0 ? INFINITY : base.value > 0 ? -1 : 0;
+    hl_estimate difference = hl_estimate_add(new, base, -1);
+    bool is_sure = change == 0 || fabs(difference.value) > hl_half_width(difference, 0);
+    return is_sure ? (hl_change){change, change, change} : (hl_change){change, -1, INFINITY};
+}
+
 bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage within, hl_error *err)
 {
     hl_diff *diff = comparison->diff;
     for (size_t i = 0; i < comparison->count; i++)
-        if (!(names->wholes[i].total.weight.value > 0))
+        if (!(names->wholes[i].total.weight.value > 0) && !comparison->may_be_zero)
             return hl_fail(err, HL_ERR_INPUT,
                            "%s: there is nothing to compare: its weights add up to 0, or the "
                            "filters leave none",
@@ -253,7 +266,7 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
     diff->rows = hl_rows_test(names, &diff->names, most ? most : SIZE_MAX, &diff->all_rows);
     allowance = fmax(allowance, hl_noise_unexplained(comparison));
     hl_diff_set_allowance(comparison, allowance);
-    diff->change = make_row(HL_NONE, &total, allowance).change;
+    diff->change = change_of_total(&total, allowance);
     note_medians(comparison);
     return true;
 }

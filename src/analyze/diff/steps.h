@@ -19,6 +19,7 @@ typedef struct {
     bool has_go;
     bool lacks_sample_times; /* It compares profiles, and some have none. */
     bool differs_in_code;    /* A heavy row is on one side only, which no rerun brings about. */
+    bool may_be_zero;        /* A total of 0 is a result, as for a program without leaks. */
     hl_rerun_signs signs;
     double drift;        /* A logarithm. */
     double *paces;       /* For each capture, how its median row compares with its mean; or null. */

@@ -64,12 +64,13 @@ void hl_diff_add_checks(const hl_diff *diff, bool mean_only, hl_gate *gate)
         return;
     }
     bool of_frames = diff->kind == HL_DIFF_OF_ITERATIONS;
+    bool is_unsure_rise_from_0 = isinf(diff->change.change) && diff->change.low < 0;
     hl_gate_add(gate, (hl_gate_check){
                           HL_CHECK_CHANGE,
                           of_frames ? HL_S("the mean frame") : HL_S("the total"),
                           .change = diff->change,
                           .more_is_better = diff->more_is_better,
-                          .signal = HL_SIGNAL_TOGETHER,
+                          .signal = is_unsure_rise_from_0 ? HL_SIGNAL_NONE : HL_SIGNAL_TOGETHER,
                           .few_runs = isnan(diff->change.low),
                       });
 }

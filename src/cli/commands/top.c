@@ -128,7 +128,7 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     if (ok && (arguments->tree || !is_stated) && !hl_groups_origins(options.by))
         hl_warn_of_estimated_stacks(&arguments->job.capture, arguments->job.request.observer);
     HL_AUTO(hl_heap_sites) sites = {0};
-    if (ok && has_heap_sites(arguments)) {
+    if (ok && view.total && has_heap_sites(arguments)) {
         ok = hl_heap_sites_build(view.profile, &arguments->job.view, &sites, err);
         options.sites = &sites;
     }
