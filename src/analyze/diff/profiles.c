@@ -324,6 +324,17 @@ static double overlap_of(const hl_diff *diff, const hl_tally *functions)
     return common;
 }
 
+static void note_blind_spots(hl_diff *diff, double overlap, bool sampled)
+{
+    bool has_zero = diff->totals[HL_BASE] == 0 || diff->totals[HL_NEW_SIDE] == 0;
+    if (has_zero && sampled)
+        HL_DIFF_NOTE(diff, "A sampled total of 0 may hide a few small blocks.%s",
+                     diff->is_of_heap_recordings ? " --heap-interval 0 records them all." : "");
+    if (!has_zero && overlap < 0.1)
+        HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
+                           "program, and do both have symbols?");
+}
+
 /* Stacks that are only estimated are compared on request, and the result says so. */
 static bool wants_paths(hl_comparison *comparison, const stacks *all)
 {
@@ -382,13 +393,8 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     /* A guess at the unit is fair only between profiles of the same work. */
     if (ok && guessed && overlap < 0.5)
         ok = refuse(comparison, all, model, bare, err);
-    bool has_zero = diff->totals[HL_BASE] == 0 || diff->totals[HL_NEW_SIDE] == 0;
-    if (ok && has_zero && sampled)
-        HL_DIFF_NOTE(diff, "A sampled total of 0 may hide a few small blocks.%s",
-                     diff->is_of_heap_recordings ? " --heap-interval 0 records them all." : "");
-    if (ok && !has_zero && overlap < 0.1)
-        HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
-                           "program, and do both have symbols?");
+    if (ok)
+        note_blind_spots(diff, overlap, sampled);
     if (ok && wants_paths(comparison, all)) {
         hl_tally paths = heaps ? hl_diff_heaps_tally_stacks(heaps) : tally_stacks(comparison, all);
         hl_diff_compare_paths(comparison, &paths);
