@@ -129,6 +129,14 @@ def test_a_range_counts_the_time_of_crossing_spans_once(report):
     assert shows(rows["request"], 50000, "ns") and shows(rows["crossing"], 150000, "ns")
 
 
+def test_a_range_marks_the_totals_that_a_crossing_span_lowers(report):
+    report.open("report", stdin=TRACE, fragment="view=timeline&range=50000_900000")
+    marked = {row[5] for row in report.table("Spans") if row[2].startswith("≥")}
+    assert marked == {"request", "crossing"}
+    report.follow("view=timeline&range=50000_400000")
+    assert not any(row[2].startswith("≥") for row in report.table("Spans"))
+
+
 def test_the_whole_view_counts_a_point_at_its_end(report):
     trace = json.dumps([event("X", "long", 1, 0, dur=5), event("X", "point", 2, 5, dur=0)])
     report.open("report", stdin=trace, fragment="view=timeline").keyboard.press("m")

@@ -138,6 +138,7 @@ export class Boxes {
   isLowerBound(box) {
     if (!box.parent) return false;
     const { functions, threads } = this.stacks;
+    if (!this.bottomUp && functions.crossed?.has(box.fn)) return true;
     if (this.bottomUp) return functions.partlyMerged.has(box.path()[1].fn);
     // A node has its exact total, but one of several that are laid over each other may be missing.
     const overlays =

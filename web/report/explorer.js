@@ -181,17 +181,19 @@ export class Explorer {
 
   /** @param {"self" | "total"} key @param {string} heading @returns {import("./table.js").Column<Ranked>[]} */
   weightColumns(key, heading) {
+    const atLeast = (/** @type {Ranked} */ row) =>
+      row.atLeast || (key === "total" && this.stacks.functions.crossed?.has(row.fn));
     const share = (/** @type {Ranked} */ row) => row[key] / this.stacks.total[this.thread];
     return [
       {
         heading,
         key: (row) => row[key],
-        cell: (row) => bounded(this.stacks.figure(row[key]), row.atLeast),
+        cell: (row) => bounded(this.stacks.figure(row[key]), atLeast(row)),
       },
       {
         heading: "%",
         kind: "minor",
-        cell: (row) => meter(bounded(percent(share(row)), row.atLeast), share(row)),
+        cell: (row) => meter(bounded(percent(share(row)), atLeast(row)), share(row)),
       },
     ];
   }

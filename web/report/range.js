@@ -3,7 +3,7 @@
 import { colourOfName, NEUTRAL } from "./colours.js";
 import { lowerBound } from "./data.js";
 import { Stacks } from "./stacks.js";
-import { CONTEXT, MERGED, NO_CALL, UNTIMED, WEIGHTLESS } from "./trace.js";
+import { CONTEXT, LEAF, MERGED, NO_CALL, UNTIMED, WEIGHTLESS } from "./trace.js";
 
 /** @typedef {import("./trace.js").Trace} Trace */
 
@@ -25,6 +25,28 @@ function functionsOf(trace) {
     legend: [],
   };
   return functions;
+}
+
+/**
+ * The names of the spans that cross another within the range, and of those that are open meanwhile.
+ * @param {Trace} trace @param {number} from @param {number} to
+ */
+function crossedIn(trace, from, to) {
+  /** @type {Set<number>} */
+  const names = new Set();
+  const nameOf = (/** @type {number} */ span) => trace.kinds.row[trace.kind[span]];
+  for (const track of trace.tracks.filter((it) => it.counted)) {
+    let nested = -1; // The latest span that can hold others.
+    for (let span = track.first; span < track.instants && trace.start[span] < to; span++) {
+      const flags = trace.flagsOf(span);
+      if (!(flags & LEAF)) nested = span;
+      if (!(flags & LEAF) || flags & MERGED || trace.parent[span] >= 0) continue;
+      if (trace.endOf(span) <= from) continue;
+      for (let open = nested; open >= 0; open = trace.parent[open])
+        if (trace.endOf(open) > trace.start[span]) names.add(nameOf(span)).add(nameOf(open));
+    }
+  }
+  return names;
 }
 
 /**
@@ -89,6 +111,7 @@ export function sumRange(trace, from, to) {
   const tree = { parent: Int32Array.from(parent), fn, self: weights, samples };
   const measure = { unit: "ns", scale: 1, counted: true, ofSpans: true };
   if (!fn.includes(merged)) functions.partlyMerged.clear();
+  functions.crossed = crossedIn(trace, from, to);
   const stacks = new Stacks(tree, functions, measure);
   stacks.hasPartialNodes = true;
   return { stacks, estimated };

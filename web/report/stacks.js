@@ -12,6 +12,8 @@ import { quantity, withUnit } from "./format.js";
  * @property {string[]} [owner] Where they are source lines: the function that each is in.
  * @property {Set<number>} partlyMerged Those of which the tree lacks some nodes, so that its sums
  *   for them are lower bounds.
+ * @property {Set<number>} [crossed] Those whose totals are lower bounds, since a span that crosses
+ *   another has no place in the tree.
  * @property {[number, string][]} legend
  *
  * @typedef {{fn: number, self: number, total: number, count: number, atLeast?: boolean}} Ranked
