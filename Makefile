@@ -106,11 +106,12 @@ test-sanitized-quick: test-deps
 	$(call build,asan-quick,-Dwerror=true -Db_lto=false -Doptimization=0 -Disal=disabled $(SANITIZE_MEMORY),,hotlap)
 	HOTLAP=build/asan-quick/hotlap HOTLAP_CUTS=2 $(PYTEST) -k '(threaded or a_cut_file) and not every_event' -m 'not outside'
 
+# clang-tidy gets one file at a time, since its check of va_list carries state from file to file.
 lint: unit-tests
 	@tools/install-deps.sh lint
 	@$(MAKE) -s node_modules
 	clang-format --dry-run -Werror $(C_FILES) bench/*/*.cpp
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy -p build/release --quiet
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 1 clang-tidy -p build/release --quiet
 	$(VENV)/python tools/check_layers.py
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
