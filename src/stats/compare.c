@@ -183,9 +183,10 @@ static void judge_by_best(const finding *found, const suite_signs *suite,
     size_t raises = rules->more_is_better ? BASE : NEW; /* The side whose disturbance would. */
     const hl_rerun_signs *signs = suite->best;
     double below = hl_allowance_for_best(&signs[raises], &signs[!raises], true, found->gaps[raises],
-                                         found->repeats);
-    double above = hl_allowance_for_best(&signs[!raises], &signs[raises], false,
-                                         found->gaps[!raises], found->repeats);
+                                         found->spreads[!raises], found->repeats);
+    double above =
+        hl_allowance_for_best(&signs[!raises], &signs[raises], false, found->gaps[!raises],
+                              found->spreads[raises], found->repeats);
     double best = found->best.value;
     double shift = found->shift.value;
     double low = fmin(best - hl_half_width(found->best, below), shift);

@@ -203,14 +203,15 @@ static double allowance_for_gap(const hl_rerun_signs *side, const hl_rerun_signs
 }
 
 double hl_allowance_for_best(const hl_rerun_signs *side, const hl_rerun_signs *other, bool is_rise,
-                             double gap, double repeats)
+                             double gap, double other_spread, double repeats)
 {
     double count = (double)side->count;
     /* What differs from run to run and not from repeat to repeat, such as the layout of memory. */
     double of_run = fmin(hypot(120 * pow(hl_spread_of_sides(side, other), 2), 7 * side->uneven),
                          0.08 / pow(count, 0.25));
-    /* What moves one repeat can move a whole run, which a small suite cannot show. */
-    double lasting = hypot(1.3, 20 * side->spread) * side->spread / sqrt(count);
+    /* What slows some repeats can slow a whole run. A small suite cannot show that, but the
+     * benchmark's slow repeats on the other side can. */
+    double lasting = fmax(hypot(1.3, 20 * side->spread) * side->spread / sqrt(count), other_spread);
     /* Where all repeats are steady, benchmarks that moved far were changed by the code. */
     double of_most =
         fmin(count > 1 ? side->moved : 0, hypot(HL_COMMON_ALLOWANCE, 100 * pow(side->spread, 2)));

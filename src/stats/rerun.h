@@ -89,9 +89,10 @@ double hl_spread_of_sides(const hl_rerun_signs *one, const hl_rerun_signs *other
 /* How much worse than it is a benchmark's best repeat may look on one side, which would raise the
  * shift if `is_rise`. The controls of `side` and `other` are the shifts between best repeats, each
  * with the spreads of its own run. `gap` is from the best repeat to the end of the best third: a
- * best time that others confirm was hardly disturbed. */
+ * best time that others confirm was hardly disturbed. `other_spread` is this benchmark's own, on
+ * the other side. */
 double hl_allowance_for_best(const hl_rerun_signs *side, const hl_rerun_signs *other, bool is_rise,
-                             double gap, double repeats);
+                             double gap, double other_spread, double repeats);
 
 /* For a benchmark that ran only once on a side, or for the mean of such, where the controls are all
  * there is. */

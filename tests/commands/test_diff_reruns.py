@@ -251,12 +251,16 @@ def test_each_end_of_the_interval_allows_for_the_run_that_may_be_disturbed(files
     measured = stats.norm.ppf(0.975) * np.sqrt((gaps**2).sum() / 6)
     u = np.sqrt(np.mean([np.var(np.log(side), ddof=1) for side in (base, new)]))
 
-    def reach(side, gap):
-        s = np.std(np.log(side), ddof=1)
+    def reach(side, gap, other):
+        s, v = (np.std(np.log(one), ddof=1) for one in (side, other))
         own = 5e5 * gap * s * u / 6**2.5
-        return np.linalg.norm([measured, 0.03, 120 * u**2, 1.3 * s, 20 * s**2, own])
+        return np.linalg.norm(
+            [measured, 0.03, 120 * u**2, max(np.hypot(1.3 * s, 20 * s**2), v), own]
+        )
 
-    ends = np.log(new.min() / base.min()) + np.array([-reach(new, gaps[1]), reach(base, gaps[0])])
+    ends = np.log(new.min() / base.min()) + np.array(
+        [-reach(new, gaps[1], base), reach(base, gaps[0], new)]
+    )
     assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), True)
 
 
@@ -277,6 +281,14 @@ def test_a_change_in_the_slow_repeats_alone_is_neither_flagged_nor_passed(files)
     sides = (results(files, [100 * REPEATS * [1, k, 1, k, 1, k]]) for k in (1, 1.5))
     result = diff(*sides, "--fail-above", 20)
     assert (result["gate"], flagged(result)) == ("undecided", [])
+
+
+def test_a_time_among_the_slow_repeats_of_the_base_is_no_change(files):
+    sometimes = 100 * REPEATS * [1, 1, 1, 1, 1.3, 1.5]
+    others = [100 * REPEATS] * 7
+    slow = results(files, [120 * REPEATS, *others])
+    assert flagged(diff(results(files, [sometimes, *others]), slow)) == []
+    assert flagged(diff(results(files, [100 * REPEATS, *others]), slow)) == ["BenchmarkB0"]
 
 
 def test_rare_interruptions_among_many_repeats_hide_no_change(files, rng):

@@ -65,13 +65,17 @@ def test_blocks_are_judged_by_their_best_runs_with_an_allowance_for_reruns():
     measured = stats.norm.ppf(0.975) * math.hypot(*gaps) / math.sqrt(6)
     u = math.hypot(stats.tstd(base), stats.tstd(new)) / math.sqrt(2)
 
-    def reach(side, gap):
+    def reach(side, gap, other):
         s = stats.tstd(side)
-        terms = 0.03, min(120 * u**2, 0.08), 1.3 * s, 20 * s**2, 5e5 * gap * s * u / 8**2.5
+        lasting = max(math.hypot(1.3 * s, 20 * s**2), stats.tstd(other))
+        terms = 0.03, min(120 * u**2, 0.08), lasting, 5e5 * gap * s * u / 8**2.5
         return math.hypot(measured, min(math.hypot(*terms), 4.6))
 
     best, shift = min(new) - min(base), (low + high) / 2
-    ends = min(best - reach(new, gaps[1]), shift), max(best + reach(base, gaps[0]), shift)
+    ends = (
+        min(best - reach(new, gaps[1], base), shift),
+        max(best + reach(base, gaps[0], new), shift),
+    )
     expected = [
         math.expm1(ends[0] if ends[0] > 0 else min(ends[0], low)),
         math.expm1(ends[1] if ends[1] < 0 else max(ends[1], high)),

@@ -168,6 +168,7 @@ def test_the_runs_axis_stays_legible_when_the_window_narrows(report):
     results = "".join(f"BenchmarkSort 1 {ns} ns/op\n" for ns in (29610, 29900, 30220))
     page = report.open("report", stdin=results, fragment="view=runs")
     page.set_viewport_size({"width": 390, "height": 800})
+    report.settle()
     boxes = [label.bounding_box() for label in page.locator(".swarm .axis span:visible").all()]
     assert len(boxes) > 1
     assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
