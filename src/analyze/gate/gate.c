@@ -43,7 +43,7 @@ static bool is_gross(const hl_gate_check *check, double estimate, double allowed
     double confirmed = estimate - check->unconfirmed;
     double excess = confirmed - allowed;
     if (check->of_suite && excess >= least_excess &&
-        confirmed >= fmax(log(however_noisy), log(alone) + 1.5 * check->machine.moved))
+        confirmed >= fmax(log(however_noisy), log(alone) + check->machine.moved))
         return true;
     if (check->peers == 0)
         return check->few_runs && excess >= log(alone);
