@@ -10,17 +10,24 @@
 /* Beyond this Student's t is the normal distribution to six digits. */
 #define MOST_DOF 1e7
 
-hl_estimate hl_mean_of(const double *values, size_t count)
+/* Of the values, or with a `unit` of their logarithms in that unit. */
+static hl_estimate mean_in(double unit, const double *values, size_t count)
 {
     double mean = 0;
     double squares = 0;
     for (size_t i = 0; i < count; i++) {
-        double step = values[i] - mean;
+        double value = unit > 0 ? log(values[i] / unit) : values[i];
+        double step = value - mean;
         mean += step / (double)(i + 1);
-        squares += step * (values[i] - mean);
+        squares += step * (value - mean);
     }
     double dof = (double)count - 1;
     return (hl_estimate){mean, count > 1 ? squares / dof / (double)count : NAN, dof};
+}
+
+hl_estimate hl_mean_of(const double *values, size_t count)
+{
+    return mean_in(0, values, count);
 }
 
 hl_estimate hl_geometric_mean_of(const double *values, size_t count)
@@ -29,11 +36,7 @@ hl_estimate hl_geometric_mean_of(const double *values, size_t count)
         if (!(values[i] > 0))
             return hl_mean_of(values, count);
     /* Going by the first value keeps the mean of equal values exact. */
-    double *logs = HL_NEW(double, count);
-    for (size_t i = 0; i < count; i++)
-        logs[i] = log(values[i] / values[0]);
-    hl_estimate mean = hl_mean_of(logs, count);
-    free(logs);
+    hl_estimate mean = mean_in(values[0], values, count);
     double value = values[0] * exp(mean.value);
     return (hl_estimate){value, mean.variance * value * value, mean.dof};
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/loops.h"
 #include "base/sort.h"
 #include "stats/series.h"
 
@@ -34,30 +35,34 @@ static double fewness(size_t count)
 }
 
 /* The upper quartile, which a few rows that really changed do not reach, but at most five times
- * the median, which two of four do not reach either. Sorts `sizes`. */
-static double typical_size(double *sizes, size_t count)
+ * the median, which two of four do not reach either. */
+static double typical_size(const double *sorted, size_t count)
 {
-    if (count == 0)
-        return 0;
-    hl_sort_reals(sizes, count);
-    return fmin(sizes[count - 1 - count / 4], 5 * sizes[(count - 1) / 2]);
+    return count ? fmin(sorted[count - 1 - count / 4], 5 * sorted[(count - 1) / 2]) : 0;
 }
 
-/* `scratch` has room for all controls. */
-static double distance_from(double centre, const hl_control *controls, size_t count,
-                            double *scratch)
+/* Puts the distances of sorted shifts from `centre` in order. The largest is at one of the ends. */
+static void sort_distances(double centre, const double *shifts, size_t count, double *out)
 {
-    for (size_t i = 0; i < count; i++)
-        scratch[i] = sqrt(fmax(pow(controls[i].shift - centre, 2) - controls[i].variance, 0));
-    hl_sort_reals(scratch, count);
-    return typical_size(scratch, count - 1);
+    for (size_t low = 0, left = count; left > 0; left--) {
+        double below = fabs(shifts[low] - centre);
+        double above = fabs(shifts[low + left - 1] - centre);
+        out[left - 1] = below > above ? below : above;
+        low += below > above;
+    }
 }
 
-static void sort_distances(double centre, const hl_control *controls, size_t count, double *out)
+/* The typical one of the sorted `distances` from `centre`, less what chance explains. It may
+ * overwrite them. */
+static double beyond_chance(double centre, const hl_control *controls, size_t count,
+                            double *distances)
 {
-    for (size_t i = 0; i < count; i++)
-        out[i] = fabs(controls[i].shift - centre);
-    hl_sort_reals(out, count);
+    if (HL_ANY(i, count, controls[i].variance != 0)) {
+        for (size_t i = 0; i < count; i++)
+            distances[i] = sqrt(fmax(pow(controls[i].shift - centre, 2) - controls[i].variance, 0));
+        hl_sort_reals(distances, count);
+    }
+    return typical_size(distances, count - 1);
 }
 
 static double scatter_of(const hl_control *controls, size_t count)
@@ -84,21 +89,20 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
     hl_rerun_signs signs = {count, .spread = NAN, .widest = INFINITY};
     if (count == 0)
         return signs;
-    double *scratch = HL_NEW(double, count);
+    double *scratch = HL_NEW(double, 2 * count);
+    double *shifts = scratch + count;
     for (size_t i = 0; i < count; i++)
-        scratch[i] = controls[i].shift;
-    hl_sort_reals(scratch, count);
-    signs.common = fmax(scratch[(count - 1) / 2], fmin(scratch[count / 2], 0));
-    signs.second_rise = count > 1 ? fmax(scratch[count - 2], 0) : 0;
-    signs.second_fall = count > 1 ? fmax(-scratch[1], 0) : 0;
-    signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
-    signs.uneven = distance_from(signs.common, controls, count, scratch);
-    sort_distances(0, controls, count, scratch);
+        shifts[i] = controls[i].shift;
+    hl_sort_reals(shifts, count);
+    signs.common = fmax(shifts[(count - 1) / 2], fmin(shifts[count / 2], 0));
+    signs.second_rise = count > 1 ? fmax(shifts[count - 2], 0) : 0;
+    signs.second_fall = count > 1 ? fmax(-shifts[1], 0) : 0;
+    sort_distances(0, shifts, count, scratch);
     double runner_up = count > 1 ? scratch[count - 2] : 0;
-    signs.tail = signs.moved;
-    if (count > MANY_CONTROLS)
-        signs.tail = fmax(signs.tail, fmin(scratch[count - 3], 15 * scratch[count / 2]));
-    sort_distances(signs.common, controls, count, scratch);
+    double third = count > MANY_CONTROLS ? fmin(scratch[count - 3], 15 * scratch[count / 2]) : 0;
+    signs.moved = fmax(beyond_chance(0, controls, count, scratch), fabs(signs.common));
+    signs.tail = fmax(signs.moved, third);
+    sort_distances(signs.common, shifts, count, scratch);
     signs.unrest = typical_size(scratch, count - 1) * fewness(count);
     /* Of two or three controls, one is `common` itself, which makes the typical distance 0. */
     if (count > 1 && count < FEW_CONTROLS) {
@@ -107,11 +111,13 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
             variance += controls[i].variance / (double)count;
         signs.unrest = sqrt(fmax(pow(fmin(scratch[1], runner_up), 2) - variance, 0));
     }
+    signs.uneven = beyond_chance(signs.common, controls, count, scratch);
     signs.scatter = scatter_of(controls, count);
     size_t repeated = 0;
     for (size_t i = 0; i < count; i++)
         if (!isnan(controls[i].spread))
             scratch[repeated++] = controls[i].spread;
+    hl_sort_reals(scratch, repeated);
     signs.spread = repeated ? typical_size(scratch, repeated) : NAN;
     if (repeated)
         signs.worst_spread =
@@ -192,8 +198,8 @@ static double allowance_for_gap(const hl_rerun_signs *side, const hl_rerun_signs
                                 double repeats)
 {
     double spread = hl_spread_of_sides(side, other);
-    double allowance =
-        5e5 * gap * side->worst_spread * spread / pow(repeats, 2.5) / sqrt((double)side->count);
+    double allowance = 5e5 * gap * side->worst_spread * spread / pow(repeats, 2) /
+                       sqrt(repeats * (double)side->count);
     if (side->count < FEW_CONTROLS || repeats < FEWEST_TELLING_REPEATS)
         return allowance;
     /* A disturbance hits some benchmarks harder than others. If all vary alike, that is jitter,
@@ -208,15 +214,15 @@ double hl_allowance_for_best(const hl_rerun_signs *side, const hl_rerun_signs *o
     double count = (double)side->count;
     /* What differs from run to run and not from repeat to repeat, such as the layout of memory. */
     double of_run = fmin(hypot(120 * pow(hl_spread_of_sides(side, other), 2), 7 * side->uneven),
-                         0.08 / pow(count, 0.25));
+                         0.08 / sqrt(sqrt(count)));
     /* What slows some repeats can slow a whole run. A small suite cannot show that, but the
      * benchmark's slow repeats on the other side can. */
     double lasting = fmax(hypot(1.3, 20 * side->spread) * side->spread / sqrt(count), other_spread);
     /* Where all repeats are steady, benchmarks that moved far were changed by the code. */
     double of_most =
         fmin(count > 1 ? side->moved : 0, hypot(HL_COMMON_ALLOWANCE, 100 * pow(side->spread, 2)));
-    double of_some =
-        fmin(3.5 * pow(is_rise ? side->second_rise : side->second_fall, 1.5), 5 * side->spread);
+    double second = is_rise ? side->second_rise : side->second_fall;
+    double of_some = fmin(3.5 * second * sqrt(second), 5 * side->spread);
     double disturbed = hypot(lasting, allowance_for_gap(side, other, gap, repeats));
     double moved = hypot(hypot(HL_LEAST_ALLOWANCE, of_run), hypot(of_most, of_some));
     return fmin(hypot(disturbed, moved), MOST_FOR_BENCHMARK);

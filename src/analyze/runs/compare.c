@@ -62,7 +62,8 @@ static hl_sample sample_of_file(const comparer *work, const hl_run_series *serie
         if (end < series->count && hl_str_eq(label_of(series, start, HL_S(HL_FORK_LABEL)),
                                              label_of(series, end, HL_S(HL_FORK_LABEL))))
             continue;
-        forks[count++] = hl_geometric_mean_of(values + start, end - start).value;
+        if (end - start < series->count)
+            forks[count++] = hl_geometric_mean_of(values + start, end - start).value;
         start = end;
     }
     if (count > 1)
