@@ -178,3 +178,13 @@ def test_a_python_call_that_works_on_after_an_annotation_counts_once(block):
         "train": (5500, 8500, 1),
         "aten::mm": (3000, 3000, 1),
     }
+
+
+def test_a_kernel_that_never_ends_holds_no_other():
+    kernel = {"cat": "kernel", "pid": 0, "tid": 7}
+    events = [
+        {**kernel, "ph": "B", "name": "first", "ts": 0},
+        {**kernel, "ph": "X", "name": "second", "ts": 5, "dur": 5},
+    ]
+    depths = run("sql", "-", "select depth from spans", "--csv", stdin=json.dumps(events)).stdout
+    assert depths.split() == ["depth", "0", "0"]

@@ -183,7 +183,8 @@ static void nest(hl_track *track, size_t repeated, hl_trace_faults *faults)
         if (span->flags & HL_SPAN_UNFINISHED) {
             if (i >= repeated)
                 note_fault(&faults->unfinished, span);
-            HL_PUSH(open, (open_span){outer.end, i});
+            if (!hl_span_is_leaf(span))
+                HL_PUSH(open, (open_span){outer.end, i});
         } else if (!(span->flags & HL_SPAN_OVERLAPPING) && !hl_span_is_leaf(span)) {
             HL_PUSH(open, (open_span){hl_span_end(span), i});
         }
